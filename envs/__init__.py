@@ -1,0 +1,1 @@
+"""The environments, and the papers' models that they expose."""

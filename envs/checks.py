@@ -1,0 +1,66 @@
+"""Checks of users' input. Each error names the cause and the valid choices."""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def unknown(kind: str, given: object, choices: Iterable[object]) -> str:
+    """The message for a name that is not among `choices`."""
+    names = [str(choice) for choice in choices]
+    close = get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
+    return f"Unknown {kind} {given!r}.{hint} Choose from: {listed or '(none)'}."
+
+
+def check_choice(kind: str, given: object, choices: Collection[str]) -> None:
+    """Refuse a name that is not among `choices`."""
+    if not isinstance(given, str) or given not in choices:
+        raise ValueError(unknown(kind, given, choices))
+
+
+def check_keywords(
+    given: Iterable[str], *takers: Callable[..., Any], kind: str = "keyword"
+) -> None:
+    """Refuse a keyword that none of `takers` (functions, classes or dataclasses) names."""
+    valid = {
+        name: None
+        for taker in takers
+        for name, parameter in inspect.signature(taker).parameters.items()
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    }
+    for name in given:
+        if name not in valid:
+            raise TypeError(unknown(kind, name, valid))
+
+
+def check_number(
+    name: str, given: Any, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Refuse anything but a finite number from `low` to `high`."""
+    is_number = isinstance(given, Integral if whole else Real) and not isinstance(given, bool)
+    if not (is_number and math.isfinite(given) and low <= given <= high):
+        span = f"from {low:,} to {high:,}" if high < math.inf else f"of at least {low:,}"
+        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {given!r}.")
+
+
+def check_flag(name: str, given: object) -> None:
+    """Refuse anything but True or False: the text "false" would count as true."""
+    if not isinstance(given, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {given!r}.")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Give the install command if the optional dependencies in `modules` are missing."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise ModuleNotFoundError(
+            f"This needs {', '.join(missing)}. In scoutgym's source folder, "
+            f'run: pip install ".[{extra}]"'
+        )

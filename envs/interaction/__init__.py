@@ -1,0 +1,1 @@
+"""Kulich et al.: finding people on a graph, with FreMEn."""

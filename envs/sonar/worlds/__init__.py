@@ -1,0 +1,1 @@
+"""Floor plans: generated, or loaded from files."""

@@ -1,0 +1,60 @@
+"""What `compare` measures in an episode. Each task has one scorecard."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number for each episode: its column in `results.csv`, heading and format in tables."""
+
+    column: str
+    heading: str
+    format: str = ",.2f"
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A curve for each episode, which the report averages over a policy's episodes."""
+
+    key: str
+    title: str
+    x_label: str
+    y_label: str
+
+
+@dataclass(frozen=True)
+class Score:
+    """One episode's metrics by column, its (x, y) curves by key, and an RGB picture of its end."""
+
+    metrics: dict[str, float]
+    curves: dict[str, tuple[list[float], list[float]]] = field(default_factory=dict)
+    picture: NDArray[np.uint8] | None = None
+
+
+class Scorecard(ABC):
+    """Follows one episode, from just after `reset`. Unlike a policy, it may read the truth."""
+
+    metrics: ClassVar[tuple[Metric, ...]]
+    """The headline metric comes first. The runner adds the return and the number of steps."""
+    charts: ClassVar[tuple[Chart, ...]] = ()
+    note: ClassVar[str] = ""
+    """What a reader of the table must know to read it right."""
+
+    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
+        self.env: Any = env.unwrapped
+        self.info = info
+
+    def record(self, info: dict[str, Any]) -> None:
+        """Take note of one step."""
+        self.info = info
+
+    @abstractmethod
+    def finish(self) -> Score:
+        """The score, once the episode has ended."""

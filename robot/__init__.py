@@ -1,0 +1,1 @@
+"""Real robots: their bodies, serial drivers and emulators."""

@@ -1,0 +1,1 @@
+"""The `scoutgym` command: one module per subcommand."""

@@ -1,0 +1,1 @@
+"""Gymnasium wrappers and the Stable-Baselines3 adapter."""
