@@ -15,7 +15,7 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` with numba: cached on disk, and free of the GIL so threads can share it."""
+    """Compile `function` with numba: cached on disk, and free of the GIL for threads."""
     return _compile(function)
 
 
