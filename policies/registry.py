@@ -1,0 +1,143 @@
+"""Policies and scorecards by name. Each is imported on first use."""
+
+import ast
+import re
+from pkgutil import resolve_name
+from typing import Any
+
+import gymnasium as gym
+
+from ..envs.checks import check_choice, unknown
+from .base import Policy
+from .foreign import build, import_object
+from .scorecard import Scorecard
+
+_INTERACTION = {
+    "greedy": "interaction.greedy:Greedy",
+    "monte-carlo": "interaction.monte_carlo:MonteCarlo",
+    "horizon": "interaction.horizon:Horizon",
+    "random": "interaction.random:RandomWalk",
+    "oracle": "interaction.oracles:Oracle",
+    "super-oracle": "interaction.oracles:SuperOracle",
+}
+
+POLICIES: dict[str, dict[str, str]] = {
+    "explore": {
+        "dp": "sonar.dp:DynamicProgramming",
+        "frontier": "sonar.frontier:Frontier",
+        "random": "sonar.random:RandomWalk",
+    },
+    "navigate": {
+        "dp": "sonar.dp:DynamicProgramming",
+        "random": "sonar.random:RandomWalk",
+    },
+    "home": _INTERACTION,
+    "care-site": _INTERACTION,
+}
+"""For each task, each policy's class, relative to this package."""
+
+LINE_UPS: dict[str, tuple[str, ...]] = {
+    "explore": ("dp", "frontier", "random"),
+    "navigate": ("dp", "random"),
+    "home": ("greedy", "monte-carlo", "monte-carlo,stay=true", "random", "oracle"),
+    "care-site": ("horizon", "greedy", "monte-carlo", "random", "oracle"),
+}
+"""What `compare` runs unless told otherwise, in the form that `parse_policy` reads."""
+
+SCORECARDS = {
+    "explore": "sonar.scorecard:ExploreScorecard",
+    "navigate": "sonar.scorecard:NavigateScorecard",
+    "home": "interaction.scorecard:InteractionScorecard",
+    "care-site": "interaction.scorecard:InteractionScorecard",
+}
+
+
+def make_policy(
+    name: Any, env: gym.Env[Any, Any], seed: int | None = None, **options: Any
+) -> Policy:
+    """A policy that takes the observations of the plain `env` and gives its actions.
+
+    `name` is a baseline's name, or `module:name` or `file.py:name` for your own, with or without
+    options: "monte-carlo,stay=true". From Python it can also be the object itself: a `Policy`
+    class, a function of the env that makes a policy, or a model with Stable-Baselines3's `predict`.
+    """
+    if isinstance(name, str):
+        name, written = parse_policy(name)
+        name, options = _find(name, task_of(env)), written | options
+    return build(name, env, seed, options)
+
+
+def _find(name: str, task: str) -> Any:
+    """What `build` can make the policy called `name` from."""
+    if name in POLICIES[task]:
+        return resolve_name(f"{__package__}.{POLICIES[task][name]}")
+    if ":" in name:
+        return import_object(name)
+    raise ValueError(f"{unknown('policy', name, POLICIES[task])} Give your own as module:name.")
+
+
+def scorecard_class(task: str) -> type[Scorecard]:
+    """The scorecard of a task."""
+    return resolve_name(f"{__package__}.{SCORECARDS[task]}")
+
+
+def task_of(env: gym.Env[Any, Any]) -> str:
+    """Which policies and which scorecard suit `env`."""
+    task: Any = getattr(env.unwrapped, "task", None)
+    check_choice(f"task of {type(env.unwrapped).__name__}", task, POLICIES)
+    return task
+
+
+def env_id(name: str) -> str:
+    """The registered id of "SonarExplore-v0", with or without its namespace and version."""
+    if ":" in name:  # Gymnasium's form for an env that a module registers
+        return name
+    ours = {spec.id: spec for spec in gym.registry.values() if spec.namespace == "scoutgym"}
+    for full, spec in ours.items():
+        if name.lower().removeprefix("scoutgym/") in (
+            spec.name.lower(),
+            f"{spec.name.lower()}-v{spec.version}",
+        ):
+            return full
+    if name in gym.registry:
+        return name
+    raise ValueError(unknown("env", name, [full.removeprefix("scoutgym/") for full in ours]))
+
+
+def split_policies(text: str) -> list[str]:
+    """Split "dp,greedy,stay=true" into "dp" and "greedy,stay=true"."""
+    policies: list[str] = []
+    for piece in _pieces(text):
+        if policies and "=" in piece:
+            policies[-1] += f",{piece}"
+        else:
+            policies.append(piece)
+    return policies
+
+
+def parse_policy(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the options in "horizon,utility=artificial,minutes=30"."""
+    name, *written = _pieces(text) or [""]
+    options = {}
+    for option in written:
+        key, equals, value = option.partition("=")
+        if not equals:
+            raise ValueError(f"Write the option {option!r} of {name!r} as {option}=VALUE.")
+        options[key.strip().replace("-", "_")] = parse_value(value.strip())
+    return name, options
+
+
+def parse_value(text: str) -> Any:
+    """A number, true, false, none or a list of numbers; anything else stays text."""
+    constants = {"true": True, "false": False, "none": None}
+    if text.lower() in constants:
+        return constants[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _pieces(text: str) -> list[str]:
+    """Split at the commas outside brackets."""
+    return [piece.strip() for piece in re.split(r",(?![^\[(]*[\])])", text) if piece.strip()]

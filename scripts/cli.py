@@ -1,0 +1,38 @@
+"""The `scoutgym` command. Subcommands import what is heavy inside their function."""
+
+import os
+import sys
+
+import gymnasium as gym
+import typer
+
+from .options import ENV_KEYWORDS  # noqa: F401
+
+BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
+
+# Plain help: rich's formatting would take longer to import than all the rest.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def scoutgym() -> None:
+    """Gymnasium environments for robots that explore."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a subcommand. Bad input gets a message, or with SCOUTGYM_DEBUG=1 a traceback."""
+    try:
+        app(arguments, prog_name="scoutgym")
+    except BAD_INPUT as error:
+        if os.environ.get("SCOUTGYM_DEBUG"):
+            raise
+        # gym.make appends the whole call to the message of a TypeError.
+        message = str(error).partition(" was raised from the environment creator")[0]
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(2)

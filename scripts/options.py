@@ -1,0 +1,41 @@
+"""What subcommands share: the choice of an env, and its keywords as options."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..policies.registry import env_id, parse_value
+
+__all__ = ["ENV_KEYWORDS", "env_id", "env_keywords"]
+
+ENV_KEYWORDS = {"allow_extra_args": True, "ignore_unknown_options": True}
+"""The `context_settings` of a subcommand that hands unknown options to `env_keywords`."""
+
+_TEXT = {"world", "site", "presence", "visits", "tag", "port"}
+"""Keywords that name something, so that a file called 2024 is not read as a number."""
+
+
+def env_keywords(arguments: Iterable[str]) -> dict[str, Any]:
+    """Read `--world lab --coverage-goal=0.9 --position-control --no-reflex` as keywords."""
+    keywords: dict[str, Any] = {}
+    words = list(arguments)
+    while words:
+        word = words.pop(0)
+        if not word.startswith("--"):
+            raise ValueError(
+                f"Unexpected argument {word!r}. Write an env's keyword as --name VALUE, "
+                "and repeat --policy for each policy."
+            )
+        flag, equals, text = word[2:].partition("=")
+        name = flag.replace("-", "_")
+        if not equals and words and not words[0].startswith("--"):
+            equals, text = "=", words.pop(0)
+        if equals:
+            value = text if name in _TEXT else parse_value(text)
+        elif name in _TEXT:
+            raise ValueError(f"--{flag} needs a value.")
+        else:
+            name, value = name.removeprefix("no_"), not name.startswith("no_")
+        if name in keywords:
+            raise ValueError(f"--{flag} is given twice. Give each of the env's keywords once.")
+        keywords[name] = value
+    return keywords
