@@ -1,0 +1,182 @@
+"""Reading users' YAML and JSON files.
+
+Every scalar stays text, so that names such as `no` and `007` survive, and the reader of each
+format says which ones are numbers. Every error names the file and the line.
+"""
+
+import math
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .checks import unknown
+
+MAX_BYTES = 20_000_000
+"""The largest file that is read."""
+_MAX_DEPTH = 100
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
+_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def read_document(path: str | os.PathLike[str]) -> "Entry":
+    """The content of a YAML or JSON file."""
+    path = Path(path).expanduser()
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    try:
+        _check_depth(content, path)
+        root = yaml.compose(content, yaml.CBaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        raise ValueError(f"{path}, line {line}: not valid YAML or JSON: {problem}.") from None
+    except yaml.YAMLError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if root is None:
+        raise ValueError(f"{path} is empty.")
+    return Entry(root, path, "the file")
+
+
+def _check_depth(content: bytes, path: Path) -> None:
+    """The C composer recurses without a limit, and would crash the process."""
+    depth = 0
+    for event in yaml.parse(content, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"{path} is nested more than {_MAX_DEPTH} levels deep.")
+
+
+def _fold(key: str) -> str:
+    return key.strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A mapping, a list or a scalar in a file. Asking it to be what it is not is a ValueError.
+
+    `entry["key"]`, `entry.get("key")` and `"key" in entry` ignore letter case, and take spaces
+    and hyphens for underscores. Iterating gives a list's elements.
+    """
+
+    node: Any
+    path: Path
+    label: str
+
+    @property
+    def is_mapping(self) -> bool:
+        """Whether it has keys."""
+        return isinstance(self.node, yaml.MappingNode)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it has elements."""
+        return isinstance(self.node, yaml.SequenceNode)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is blank or null."""
+        return self.node.value in ("", "~", "null", "Null", "NULL") and not self.node.style
+
+    def error(self, problem: str) -> ValueError:
+        """An error to raise about this entry."""
+        return ValueError(f"{self.path}, line {self.node.start_mark.line + 1}: {problem}")
+
+    def items(self) -> list[tuple[str, "Entry"]]:
+        """A mapping's keys, as they were typed, and its values."""
+        if not self.is_mapping:
+            raise self._expected("`key: value` pairs (with a space after each colon)")
+        merged: dict[str, Entry] = {}
+        own: dict[str, Entry] = {}
+        for key_node, value_node in self.node.value:
+            key = Entry(key_node, self.path, "a key")
+            name = key.text()
+            value = Entry(value_node, self.path, name)
+            if name in own:
+                raise key.error(f"{name!r} appears twice. Remove one.")
+            if name == "<<":
+                for source in reversed(list(value)) if value.is_list else [value]:
+                    if (
+                        source.node.start_mark.index
+                        <= self.node.start_mark.index
+                        < source.node.end_mark.index
+                    ):
+                        raise key.error("a mapping cannot be merged into itself.")
+                    merged.update(source.items())
+            else:
+                own[name] = value
+        return list((merged | own).items())
+
+    def get(self, key: str) -> "Entry | None":
+        """The value of a key, or None if it is absent or blank."""
+        key = _fold(key)
+        found = [value for name, value in self.items() if _fold(name) == key]
+        if len(found) > 1:
+            raise found[1].error(f"{key!r} appears twice. Remove one.")
+        return found[0] if found and not found[0].is_empty else None
+
+    def __getitem__(self, key: str) -> "Entry":
+        if (value := self.get(key)) is None:
+            keys = ", ".join(name for name, _ in self.items()[:20])
+            raise self.error(f"{self.label} needs a value for {key!r}. Its keys are: {keys}.")
+        return value
+
+    def __contains__(self, key: str) -> bool:
+        return self.is_mapping and self.get(key) is not None
+
+    def __iter__(self) -> Iterator["Entry"]:
+        if not self.is_list:
+            raise self._expected("a list")
+        return (Entry(node, self.path, f"an item of {self.label}") for node in self.node.value)
+
+    def check_keys(self, valid: Collection[str]) -> None:
+        """Refuse any key that is not `valid`."""
+        folded = {_fold(key) for key in valid}
+        for name, value in self.items():
+            if _fold(name) not in folded:
+                raise value.error(unknown("key", name, valid))
+
+    def text(self) -> str:
+        """A scalar, as it was typed."""
+        if not isinstance(self.node, yaml.ScalarNode):
+            raise self._expected("a single value")
+        return self.node.value.strip()
+
+    def number(self, low: float = -math.inf, high: float = math.inf) -> float:
+        """A finite number from `low` to `high`."""
+        text = self.text()
+        try:
+            value = float(text.replace("−", "-"))
+        except ValueError:
+            raise self._expected("a number, with a decimal point and no unit") from None
+        if not math.isfinite(value):
+            raise self._expected("a finite number")
+        if not low <= value <= high:
+            raise self._expected(f"a number from {low:g} to {high:g}")
+        return value
+
+    def flag(self) -> bool:
+        """True or false, in any of YAML's spellings, or 1 or 0."""
+        text = self.text().casefold().removesuffix(".0")
+        if text not in _FLAGS:
+            raise self._expected("true or false")
+        return _FLAGS[text]
+
+    def choice(self, choices: Collection[str]) -> str:
+        """The one of `choices` that it names, in any letter case."""
+        for choice in choices:
+            if _fold(choice) == _fold(self.text()):
+                return choice
+        raise self.error(unknown(self.label, self.text(), choices))
+
+    def _expected(self, what: str) -> ValueError:
+        found = (
+            "a mapping" if self.is_mapping else "a list" if self.is_list else repr(self.text()[:60])
+        )
+        return self.error(f"{self.label} must be {what}, not {found}.")
