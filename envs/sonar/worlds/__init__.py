@@ -2,40 +2,133 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from ...checks import check_number, unknown
+from ...datasets import fetch
+from .home import home
+from .lab import lab
 from .office import office
-from .plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan
+from .plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan, check_resolution
+from .warehouse import warehouse
 
-__all__ = ["FREE", "SOFT", "UNKNOWN", "WALL", "FloorPlan", "World", "make_world"]
+__all__ = [
+    "BUILDINGS",
+    "FREE",
+    "GENERATORS",
+    "SOFT",
+    "UNKNOWN",
+    "WALL",
+    "FloorPlan",
+    "World",
+    "make_world",
+    "save_ros_map",
+]
 
 Generator = Callable[[np.random.Generator], FloorPlan]
 World = str | os.PathLike[str] | np.ndarray | FloorPlan | Generator
 
-GENERATORS = {"office": (office, 100)}
+GENERATORS = {
+    "office": (office, 150),
+    "lab": (lab, 30),
+    "home": (home, 50),
+    "warehouse": (warehouse, 200),
+}
+"""Each generator, and the smallest area that it can lay out, in m²."""
+MAX_AREA = 500_000
+BUILDINGS = {
+    "willow": "maps/willow/willow-2010-02-18-0.10.yaml",
+    "intel-lab": "maps/intel_lab/intel.yaml",
+    "kth-floor": "maps/kth_floor/map.yaml",
+}
+"""Real buildings, downloaded on first use."""
 
 
 def make_world(
     world: World, *, resolution: float | None = None, area: float | None = None
 ) -> Generator:
-    """The function that gives each episode its floor plan."""
+    """The function that gives each episode its floor plan. A fixed map is one object throughout.
+
+    Args:
+        world: the name of a generator or of a real building; the path of a ROS map, a HouseExpo
+            plan or an image; an array of `FloorPlan.cells`; a `FloorPlan`; or a function from a
+            random generator to a `FloorPlan`.
+        resolution: metres per cell, for an image (required), an array (0.1) or a HouseExpo plan
+            (0.05).
+        area: a built-in generator's square metres, walls and furniture included.
+    """
     if isinstance(world, str) and world in GENERATORS:
+        _refuse_resolution(resolution, f"the generator {world!r}")
         generator, smallest = GENERATORS[world]
         if area is None:
             return generator
-        check_number("area", area, smallest, 500_000)
+        check_number(f"area (m²) of the {world}", area, smallest, MAX_AREA)
         return partial(generator, area=area)
-    if isinstance(world, FloorPlan):
-        return _Fixed(world)
-    if isinstance(world, np.ndarray):
-        return _Fixed(FloorPlan(world, resolution or 0.1))
+    if resolution is not None:
+        check_resolution(resolution)
     if callable(world):
+        _refuse_resolution(resolution, "your generator")
+        made = _Checked(world)
+    else:
+        made = _Fixed(_load(world, resolution))
+    if area is not None:
+        raise ValueError(f"area applies only to these worlds: {', '.join(GENERATORS)}.")
+    return made
+
+
+def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:
+    """Write `plan` as NAME.yaml and NAME.pgm, and return the YAML file's path."""
+    from .images import write_ros_map
+
+    return write_ros_map(plan, Path(path).expanduser())
+
+
+def _load(world: object, resolution: float | None) -> FloorPlan:
+    if isinstance(world, FloorPlan):
+        _refuse_resolution(resolution, "a FloorPlan")
         return world
-    raise ValueError(unknown("world", world, GENERATORS))
+    if isinstance(world, np.ndarray | list):
+        return FloorPlan(np.asarray(world), resolution or 0.1, name="the array")
+    if not isinstance(world, str | os.PathLike):
+        raise ValueError(
+            f"world must be a name, a path, an array, a FloorPlan or a function, not {world!r}."
+        )
+    if isinstance(world, str) and world in BUILDINGS:
+        _refuse_resolution(resolution, f"the map {world!r}")
+        return replace(_load_file(fetch(BUILDINGS[world]), None), name=world)
+    path = Path(world).expanduser()
+    if path.is_file():
+        return _load_file(path, resolution)
+    if isinstance(world, str) and world == path.stem:
+        raise ValueError(f"{unknown('world', world, [*GENERATORS, *BUILDINGS])} Or give a path.")
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Give the map file in it.")
+    raise FileNotFoundError(f"The map file {path} does not exist.")
+
+
+def _load_file(path: Path, resolution: float | None) -> FloorPlan:
+    # These import YAML and image libraries, which generated worlds do without.
+    from .houseexpo import load_houseexpo
+    from .images import load_image, load_ros_map
+
+    if path.suffix.lower() in (".yaml", ".yml"):
+        _refuse_resolution(resolution, str(path))
+        return load_ros_map(path)
+    if path.suffix.lower() == ".json":
+        return load_houseexpo(path, resolution or 0.05)
+    return load_image(path, resolution)
+
+
+def _refuse_resolution(resolution: float | None, world: str) -> None:
+    if resolution is not None:
+        raise ValueError(
+            f"resolution does not apply to {world}, which has its own. "
+            "It is for images, arrays and HouseExpo plans."
+        )
 
 
 @dataclass(frozen=True)
@@ -44,3 +137,17 @@ class _Fixed:
 
     def __call__(self, rng: np.random.Generator) -> FloorPlan:
         return self.plan
+
+
+@dataclass(frozen=True)
+class _Checked:
+    generator: Callable[[np.random.Generator], object]
+
+    def __call__(self, rng: np.random.Generator) -> FloorPlan:
+        plan = self.generator(rng)
+        if not isinstance(plan, FloorPlan):
+            raise TypeError(
+                f"A world generator must return FloorPlan(cells, resolution), "
+                f"not {type(plan).__name__}."
+            )
+        return plan

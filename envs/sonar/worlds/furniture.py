@@ -43,10 +43,8 @@ OFFICE: Furnishing = (
     (desk(12), desk(14), desk(17), CABINET, SHELF, CHAIR, BIN, SOFA),
     (table(1), table(2), table(3), disc(9), PILLAR, CHAIR),
 )
-LAB: Furnishing = (
-    (desk(14), desk(18), COUNTER, CABINET, SHELF, CHAIR, BIN),
-    (table(2), box(8, 16), box(5, 6), CHAIR, CHAIR, CHAIR, BIN),
-)
+LAB_BENCHES: Furnishing = ((desk(14), desk(18), COUNTER, SHELF), (table(2), box(8, 16)))
+LAB_CLUTTER: Furnishing = ((CABINET, CHAIR, BIN), (box(5, 6), CHAIR, CHAIR, BIN))
 LIVING_ROOM: Furnishing = ((SOFA, SOFA, ARMCHAIR, SHELF, PLANT), (table(2), box(6, 10), disc(8)))
 KITCHEN: Furnishing = ((COUNTER, COUNTER, box(7, 7), BIN), (table(1), disc(9)))
 BEDROOM: Furnishing = (
