@@ -1,6 +1,27 @@
 """Baseline agents, and running and comparing them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .base import Policy
+from .episode import run_episode
 from .registry import make_policy
 
-__all__ = ["Policy", "make_policy"]
+if TYPE_CHECKING:
+    from .comparison.results import load_results
+    from .comparison.run import compare
+    from .demonstrations import record_dataset
+
+__all__ = ["Policy", "compare", "load_results", "make_policy", "record_dataset", "run_episode"]
+
+_HEAVY = {
+    "compare": ".comparison.run",
+    "load_results": ".comparison.results",
+    "record_dataset": ".demonstrations",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HEAVY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HEAVY[name], __name__), name)

@@ -1,6 +1,7 @@
 """Policies and scorecards by name. Each is imported on first use."""
 
 import ast
+import os
 import re
 from pkgutil import resolve_name
 from typing import Any
@@ -61,10 +62,18 @@ def make_policy(
     options: "monte-carlo,stay=true". From Python it can also be the object itself: a `Policy`
     class, a function of the env that makes a policy, or a model with Stable-Baselines3's `predict`.
     """
-    if isinstance(name, str):
-        name, written = parse_policy(name)
-        name, options = _find(name, task_of(env)), written | options
-    return build(name, env, seed, options)
+    source, written = resolve_policy(name, task_of(env))
+    return build(source, env, seed, written | options)
+
+
+def resolve_policy(given: Any, task: str) -> tuple[Any, dict[str, Any]]:
+    """The class, factory or model that `given` stands for, and the options written with it."""
+    if isinstance(given, os.PathLike):
+        return _find(os.fspath(given), task), {}
+    if not isinstance(given, str):
+        return given, {}
+    name, options = parse_policy(given)
+    return _find(name, task), options
 
 
 def _find(name: str, task: str) -> Any:
@@ -102,6 +111,17 @@ def env_id(name: str) -> str:
     if name in gym.registry:
         return name
     raise ValueError(unknown("env", name, [full.removeprefix("scoutgym/") for full in ours]))
+
+
+def simulated_id(name: str) -> str:
+    """Like `env_id`, for work that must never drive a real robot."""
+    if not isinstance(name, str):
+        raise TypeError('Give the env by its id, such as "SonarExplore-v0", and its keywords.')
+    full = env_id(name)
+    bare = full.rpartition(":")[2]
+    if "RealRobot" in bare or (bare in gym.registry and gym.spec(bare).nondeterministic):
+        raise ValueError(f"{name} cannot repeat a seed. Run it with `scoutgym rollout`.")
+    return full
 
 
 def split_policies(text: str) -> list[str]:

@@ -6,7 +6,9 @@ import sys
 import gymnasium as gym
 import typer
 
-from .options import ENV_KEYWORDS  # noqa: F401
+from .compare import compare
+from .options import ENV_KEYWORDS
+from .record import record
 
 BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
 
@@ -18,6 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command(context_settings=ENV_KEYWORDS)(compare)
+app.command(context_settings=ENV_KEYWORDS)(record)
 
 
 @app.callback()
@@ -34,5 +38,5 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         # gym.make appends the whole call to the message of a TypeError.
         message = str(error).partition(" was raised from the environment creator")[0]
-        print(f"Error: {message}", file=sys.stderr)
+        print("Error:", message, *getattr(error, "__notes__", ()), file=sys.stderr)
         sys.exit(2)

@@ -1,0 +1,1 @@
+"""Comparing policies on the same seeds: running, storing, statistics and the report."""

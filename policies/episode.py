@@ -1,0 +1,61 @@
+"""Running a policy for an episode."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from .base import Policy
+from .registry import scorecard_class, task_of
+from .scorecard import Score, Scorecard
+
+
+class Step(NamedTuple):
+    """An action, and what `env.step` returned for it."""
+
+    action: Any
+    observation: Any
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+
+class PolicyError(RuntimeError):
+    """A policy's own code failed. Its author needs the traceback, so this is not bad input."""
+
+
+def play_out(env: gym.Env[Any, Any], policy: Policy, observation: Any) -> Iterator[Step]:
+    """The steps of an episode, from the `observation` that `env.reset` gave until its end."""
+    policy.reset()
+    done = False
+    while not done:
+        try:
+            action = policy.act(observation)
+        except Exception as error:
+            raise PolicyError(f"The policy failed with {error!r}") from error
+        observation, reward, terminated, truncated, info = env.step(action)
+        done = terminated or truncated
+        yield Step(action, observation, float(reward), terminated, truncated, info)
+
+
+def run_episode(env: gym.Env[Any, Any], policy: Policy, seed: int | None = None) -> Score:
+    """Reset `env`, run `policy` to the end, and give the score that `compare` would record."""
+    return follow(env, policy, seed)[1]
+
+
+def follow(
+    env: gym.Env[Any, Any], policy: Policy, seed: int | None, max_steps: int | None = None
+) -> tuple[Scorecard, Score]:
+    """Like `run_episode`, for at most `max_steps`, and with the scorecard that was kept."""
+    observation, info = env.reset(seed=seed)
+    scorecard = scorecard_class(task_of(env))(env, info)
+    total, steps = 0.0, 0
+    for step in islice(play_out(env, policy, observation), max_steps):
+        scorecard.record(step.info)
+        total += step.reward
+        steps += 1
+    score = scorecard.finish()
+    score.metrics.update({"return": total, "steps": steps})
+    return scorecard, score

@@ -1,0 +1,59 @@
+"""`scoutgym compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from .options import env_keywords
+
+
+def compare(
+    context: typer.Context,
+    env: Annotated[
+        list[str] | None,
+        Option(metavar="ID", help="The env, such as SonarExplore-v0. Can be repeated."),
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A baseline, or module:name for your own, with any options: greedy,stay=true. "
+            "Can be repeated. Differences are shown from the first.  [default: the baselines]",
+        ),
+    ] = None,
+    episodes: Annotated[int, Option(metavar="N", help="Episodes for each policy.")] = 10,
+    seed: Annotated[int, Option(metavar="N", help="The first episode's seed.")] = 0,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Where results.csv and report.html go. A run resumes from what is there.  "
+            "[default: under results/, named after the settings]",
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Processes to use.  [default: one for each core]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Run policies on the same seeds, and report how they did.
+
+    With no options it runs the baselines of both halves of the suite. Any other option is a
+    keyword of the env: --world lab --coverage-goal 0.9 --position-control.
+    """
+    from .. import policies
+
+    policies.compare(
+        env,
+        policy,
+        episodes=episodes,
+        seed=seed,
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        **env_keywords(context.args),
+    )
