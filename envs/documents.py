@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 
@@ -29,13 +30,19 @@ def read_document(path: str | os.PathLike[str]) -> "Entry":
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # pasted from a web page
     try:
         _check_depth(content, path)
         root = yaml.compose(content, yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        mark = error.problem_mark
+        line, column = (mark.line, mark.column) if mark else (0, 0)
+        typed = b"".join(content.splitlines()[line : line + 1]).decode(errors="replace")
+        near = typed[max(column - 30, 0) : column + 30]
         problem = " ".join(filter(None, (error.problem, error.context)))
-        raise ValueError(f"{path}, line {line}: not valid YAML or JSON: {problem}.") from None
+        raise ValueError(
+            f"{path}, line {line + 1}: not valid YAML or JSON near {near!r}: {problem}."
+        ) from None
     except yaml.YAMLError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if root is None:
@@ -44,7 +51,7 @@ def read_document(path: str | os.PathLike[str]) -> "Entry":
 
 
 def _check_depth(content: bytes, path: Path) -> None:
-    """The C composer recurses without a limit, and would crash the process."""
+    """Older builds of libyaml recurse without a limit, and would crash the process."""
     depth = 0
     for event in yaml.parse(content, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
@@ -54,7 +61,7 @@ def _check_depth(content: bytes, path: Path) -> None:
 
 
 def _fold(key: str) -> str:
-    return key.strip().casefold().replace("-", "_").replace(" ", "_")
+    return normalize("NFKC", key).casefold().replace("-", "_").replace(" ", "_")
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,11 @@ class Entry:
         """A mapping's keys, as they were typed, and its values."""
         if not self.is_mapping:
             raise self._expected("`key: value` pairs (with a space after each colon)")
+        if not hasattr(self.node, "pairs"):  # kept, or merges of merges would take for ever
+            self.node.pairs = self._pairs()
+        return list(self.node.pairs.items())
+
+    def _pairs(self) -> dict[str, "Entry"]:
         merged: dict[str, Entry] = {}
         own: dict[str, Entry] = {}
         for key_node, value_node in self.node.value:
@@ -103,15 +115,15 @@ class Entry:
             if name == "<<":
                 for source in reversed(list(value)) if value.is_list else [value]:
                     if (
-                        source.node.start_mark.index
-                        <= self.node.start_mark.index
-                        < source.node.end_mark.index
+                        source.node.end_mark.index
+                        > key_node.start_mark.index
+                        > source.node.start_mark.index
                     ):
                         raise key.error("a mapping cannot be merged into itself.")
                     merged.update(source.items())
             else:
                 own[name] = value
-        return list((merged | own).items())
+        return merged | own
 
     def get(self, key: str) -> "Entry | None":
         """The value of a key, or None if it is absent or blank."""
@@ -133,7 +145,8 @@ class Entry:
     def __iter__(self) -> Iterator["Entry"]:
         if not self.is_list:
             raise self._expected("a list")
-        return (Entry(node, self.path, f"an item of {self.label}") for node in self.node.value)
+        label = f"an item of {self.label.removeprefix('an item of ')}"
+        return (Entry(node, self.path, label) for node in self.node.value)
 
     def check_keys(self, valid: Collection[str]) -> None:
         """Refuse any key that is not `valid`."""
