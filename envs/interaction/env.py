@@ -1,0 +1,159 @@
+"""The interaction envs: a robot learns where and when to meet people (Kulich et al.)."""
+
+import operator
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..checks import check_choice
+from .batch import Batch
+from .presence import Presence
+from .scenario import Scenario
+
+
+class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
+    """A robot on a graph chooses where to look for people next.
+
+    Actions:
+        The index of the next node in `site.names`. Where staying is masked, choosing the current
+        node waits for one dwell and earns nothing.
+    Observations:
+        The time of day and of week, then a block of features for each node: see `observation`.
+    Rewards:
+        1 if someone is at the node in the minute of arrival. `reward` selects a utility instead.
+    Start:
+        At the site's start node, with FreMEn models that predict 0.5 everywhere.
+    End:
+        Truncated when the days, or the log, run out. Never terminated.
+    Info:
+        The totals `interactions`, `time` (seconds) and `minutes`, and `action_mask`.
+    Arguments:
+        Those of `scenario.Settings`.
+
+    Attributes:
+        site, rules, settings: fixed facts, which policies may read.
+    """
+
+    task: ClassVar[str]
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 30}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        scenario = Scenario(self.task, keywords)
+        self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
+        self.batch = Batch(scenario, 1)
+        self.observation_space = self.batch.observation_space
+        self.action_space = gym.spaces.Discrete(self.batch.nodes)
+        self.render_mode = render_mode
+        self._action = np.zeros(1, np.int64)
+        self._viewer = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        """Start an episode, with new people unless they come from a log."""
+        check_no_options(options)
+        super().reset(seed=seed)
+        self.batch.reset(0, self.np_random)
+        observation, _, _, _, info = self._result()
+        return observation, info
+
+    def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        """Go to a node, and look for someone there."""
+        try:
+            goal = operator.index(action)
+        except TypeError:
+            goal = -1
+        if not 0 <= goal < self.batch.nodes:
+            raise ValueError(
+                f"An action is a node's index, from 0 to {self.batch.nodes - 1}, not {action!r}."
+            )
+        self._action[0] = goal
+        self.batch.step(0, self._action)
+        return self._result()
+
+    def _result(self) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        batch = self.batch
+        node, minute, interactions, reward, _ = batch.robots.item(0)
+        info = {
+            "interactions": interactions,
+            "time": 60 * minute,
+            "minutes": minute,
+            "action_mask": batch.masks[node].copy(),
+        }
+        if self.render_mode == "human":
+            self.render()
+        return batch.observations[0].copy(), reward, False, minute >= self.rules.last_minute, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are visits, as MaskablePPO asks for it."""
+        return self.batch.masks[self.node].astype(bool)
+
+    @property
+    def node(self) -> int:
+        """Where the robot is."""
+        return int(self.batch.robots["node"][0])
+
+    @property
+    def minute(self) -> int:
+        """The minutes since the start."""
+        return int(self.batch.robots["minute"][0])
+
+    @property
+    def presence(self) -> Presence:
+        """The truth of this episode, for oracles, scores and pictures."""
+        return self.batch.presence(0)
+
+    def forecast(self, minutes: ArrayLike) -> NDArray[np.float64]:
+        """[node, minute]: what the robot's FreMEn models now predict, at minutes from the start."""
+        return self.batch.forecast(0, np.ravel(minutes))
+
+    def reveal_all_nodes(self) -> None:
+        """Until the next reset, each visit teaches FreMEn about every node (the SuperOraculum)."""
+        self.batch.robots["sees_all"] = True
+
+    @property
+    def viewer(self) -> Any:
+        """The `viewer.Viewer`, built on first use."""
+        if self._viewer is None:
+            from .viewer import Viewer  # pygame is slow to import
+
+            self._viewer = Viewer(self.batch, self.render_mode, self.metadata["render_fps"])
+        return self._viewer
+
+    def render(self) -> Any:
+        """Draw the site, the people and the forecasts."""
+        return self.viewer.render() if self.render_mode else None
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        if self._viewer is not None:
+            self._viewer.close()
+            self._viewer = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_viewer": None}
+
+
+class HomeInteractionEnv(InteractionEnv):
+    """Section 5: nine rooms, a minute for each move, one resident, 14 days."""
+
+    task = "home"
+
+
+class CareSiteInteractionEnv(InteractionEnv):
+    """Section 6: twelve places with real travel times, simulated visitors, no staying, 28 days."""
+
+    task = "care-site"
+
+
+def check_no_options(options: dict[str, Any] | None) -> None:
+    """Refuse options to `reset`, which would otherwise be ignored in silence."""
+    if options:
+        raise ValueError(
+            f"reset takes no options here, but got {', '.join(map(repr, options))}. "
+            "Give settings as keywords when you make the env."
+        )

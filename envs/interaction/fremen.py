@@ -1,0 +1,234 @@
+"""Frequency Map Enhancement (section 3): a binary signal as its mean and a few strongest waves.
+
+The kernels work on `Spectra`, which holds a row for each signal. `FreMEn` wraps a single one.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..checks import check_number
+from ..kernels import hot_kernel
+
+WEEK = 604_800
+PERIODS = tuple(WEEK // harmonic for harmonic in range(1, 101))
+"""The candidate periods, in whole seconds as in the authors' code."""
+EPS = 0.05
+"""How far predictions keep from 0 and 1, so that no place is given up for good."""
+
+SAMPLES, HITS, FIRST, LAST, MEAN = range(5)
+FREQUENCY, AMPLITUDE, PHASE = range(3)
+_SINE = tuple((-1) ** n * math.tau ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(7))
+
+
+class Spectra(NamedTuple):
+    """The FreMEn models of many signals.
+
+    Attributes:
+        frequencies: of the candidate waves, in hertz.
+        tally: [signal, field]: SAMPLES, HITS, the FIRST and LAST sample's time, and the MEAN.
+        sums: [signal, state, real or imaginary, frequency]: the sum of exp(iωt) over the samples
+            in each state. Kept apart, they cancel exactly for a signal that never changes.
+        waves: [signal, rank, field]: FREQUENCY, AMPLITUDE and PHASE (in turns) of the strongest.
+        eps, min_cycles, threshold: as in `FreMEn`.
+    """
+
+    frequencies: NDArray[np.float64]
+    tally: NDArray[np.float64]
+    sums: NDArray[np.float64]
+    waves: NDArray[np.float64]
+    eps: float
+    min_cycles: float
+    threshold: float
+
+
+def make_spectra(
+    signals: int,
+    order: int,
+    periods: ArrayLike = PERIODS,
+    eps: float = EPS,
+    min_cycles: float = 1.5,
+    threshold: float = 0.0,
+) -> Spectra:
+    """Models that have seen nothing, and predict 0.5."""
+    frequencies = 1 / np.asarray(periods, float)
+    spectra = Spectra(
+        frequencies,
+        np.zeros((signals, 5)),
+        np.zeros((signals, 2, 2, len(frequencies))),
+        np.zeros((signals, min(order, len(frequencies)), 3)),
+        float(eps),
+        float(min_cycles),
+        float(threshold),
+    )
+    forget(spectra, slice(None))
+    return spectra
+
+
+def forget(spectra: Spectra, signals: slice) -> None:
+    """Return some of the models to their first state."""
+    spectra.tally[signals] = 0, 0, np.inf, -np.inf, 0.5
+    spectra.sums[signals] = 0
+    spectra.waves[signals] = 0
+
+
+@hot_kernel
+def cosine(turns: float) -> float:
+    """cos(2π·turns) to 1e-9. Unlike the library's, a polynomial runs on vector registers."""
+    angle = 0.25 - abs(turns - np.rint(turns))
+    square = angle * angle
+    high = _SINE[3] + square * (_SINE[4] + square * (_SINE[5] + square * _SINE[6]))
+    return angle * (_SINE[0] + square * (_SINE[1] + square * (_SINE[2] + square * high)))
+
+
+@hot_kernel
+def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
+    """Add one sample to the spectrum (section 3). Samples may come in any order."""
+    tally = spectra.tally[signal]
+    tally[SAMPLES] += 1
+    tally[HITS] += state
+    tally[FIRST] = min(tally[FIRST], time)
+    tally[LAST] = max(tally[LAST], time)
+    tally[MEAN] = tally[HITS] / tally[SAMPLES]
+    real, imaginary = spectra.sums[signal, state, 0], spectra.sums[signal, state, 1]
+    for index in range(len(real)):
+        turns = time * spectra.frequencies[index]
+        real[index] += cosine(turns)
+        imaginary[index] += cosine(turns - 0.25)
+
+
+@hot_kernel
+def select_waves(spectra: Spectra, signal: int, power: NDArray[np.float64]) -> None:
+    """Keep the strongest waves among those that the samples span. `power` is scratch space."""
+    tally, waves = spectra.tally[signal], spectra.waves[signal]
+    misses, hits = spectra.sums[signal, 0], spectra.sums[signal, 1]
+    # g = (S − mean·B) / n, where S sums over the hits and B over the hits and the misses.
+    per_hit, per_miss = (1 - tally[MEAN]) / tally[SAMPLES], tally[MEAN] / tally[SAMPLES]
+    span = (tally[LAST] - tally[FIRST]) * (1 + 1e-12)
+    for index in range(len(power)):
+        real = per_hit * hits[0, index] - per_miss * misses[0, index]
+        imaginary = per_hit * hits[1, index] - per_miss * misses[1, index]
+        admitted = span * spectra.frequencies[index] >= spectra.min_cycles
+        power[index] = real * real + imaginary * imaginary if admitted else 0.0
+    for rank in range(len(waves)):
+        best, strongest = 0, 0.0
+        for index in range(len(power)):
+            if power[index] > strongest:
+                best, strongest = index, power[index]
+        power[best] = 0.0
+        real = per_hit * hits[0, best] - per_miss * misses[0, best]
+        imaginary = per_hit * hits[1, best] - per_miss * misses[1, best]
+        strength = math.sqrt(strongest)
+        waves[rank, FREQUENCY] = spectra.frequencies[best]
+        waves[rank, AMPLITUDE] = 2 * strength if strength > spectra.threshold else 0.0
+        waves[rank, PHASE] = math.atan2(imaginary, real) / math.tau
+
+
+@hot_kernel
+def predict(spectra: Spectra, signal: int, time: float) -> float:
+    """Equation 1 (section 3): the probability that the signal is true at `time`."""
+    probability = spectra.tally[signal, MEAN]
+    waves = spectra.waves[signal]
+    for rank in range(len(waves)):
+        turns = time * waves[rank, FREQUENCY] - waves[rank, PHASE]
+        probability += waves[rank, AMPLITUDE] * cosine(turns)
+    return min(max(probability, spectra.eps), 1 - spectra.eps)
+
+
+def forecast(spectra: Spectra, signals: range, times: NDArray[Any]) -> NDArray[np.float64]:
+    """`predict` for each of `signals` (rows) at each of `times` (columns)."""
+    probabilities = np.empty((len(signals), len(times)))
+    _forecast(spectra, signals.start, np.array(times, float), probabilities)
+    return probabilities
+
+
+@hot_kernel
+def _forecast(
+    spectra: Spectra, first: int, times: NDArray[np.float64], probabilities: NDArray[np.float64]
+) -> None:
+    for row in range(len(probabilities)):
+        for column in range(len(times)):
+            probabilities[row, column] = predict(spectra, first + row, times[column])
+
+
+@hot_kernel
+def _accumulate_all(
+    spectra: Spectra, times: NDArray[np.float64], states: NDArray[np.int64]
+) -> None:
+    for index in range(len(times)):
+        accumulate(spectra, 0, times[index], states[index])
+
+
+class FreMEn:
+    """Learns when a binary signal is true, from samples at any times, in any order.
+
+    >>> door = FreMEn(order=1)
+    >>> hours = np.arange(24 * 14)
+    >>> door.add(hours * 3600, hours % 24 >= 12)
+    >>> door.predict([6 * 3600, 18 * 3600])
+    array([0.05, 0.95])
+
+    Args:
+        order: how many waves a prediction uses. With 0 it is the mean.
+        periods: the candidates, in seconds. By default a week divided by 1 to 100.
+        eps: predictions are clipped to [eps, 1 − eps].
+        min_cycles: a period is admitted once the samples span this many of it.
+        threshold: waves whose coefficient (half the amplitude) is no larger are left out.
+    """
+
+    def __init__(
+        self,
+        order: int = 2,
+        *,
+        periods: ArrayLike = PERIODS,
+        eps: float = EPS,
+        min_cycles: float = 1.5,
+        threshold: float = 0.0,
+    ) -> None:
+        check_number("order", order, 0, whole=True)
+        check_number("eps", eps, 0, 0.5)
+        check_number("min_cycles", min_cycles, 0)
+        check_number("threshold", threshold, 0)
+        periods = np.asarray(periods, float)
+        if periods.ndim != 1 or not (np.isfinite(periods) & (periods > 0)).all():
+            raise ValueError("periods must be a list of positive numbers of seconds.")
+        self._spectra = make_spectra(1, order, periods, eps, min_cycles, threshold)
+
+    def add(self, times: ArrayLike, states: ArrayLike) -> None:
+        """Learn from one sample or many. Times are in seconds, Unix times for example."""
+        times, states = _seconds(times).ravel(), np.ravel(states)
+        if len(times) != len(states):
+            raise ValueError(f"There are {len(times)} times but {len(states)} states.")
+        if not ((states == 0) | (states == 1)).all():
+            raise ValueError("Each state must be 0 or 1, False or True.")
+        if len(times):
+            _accumulate_all(self._spectra, times, states.astype(np.int64))
+            select_waves(self._spectra, 0, np.empty_like(self._spectra.frequencies))
+
+    def predict(self, times: ArrayLike) -> Any:
+        """The probability of a true state: a number for one time, an array for many."""
+        times = _seconds(times)
+        return forecast(self._spectra, range(1), times.ravel()).reshape(times.shape)[()]
+
+    @property
+    def mean(self) -> float:
+        """The share of true samples; 0.5 before the first."""
+        return float(self._spectra.tally[0, MEAN])
+
+    @property
+    def components(self) -> list[tuple[float, float, float]]:
+        """Each wave a·cos(2πt/period − phase) as (period, a, phase), the strongest first."""
+        waves = self._spectra.waves[0].tolist()
+        return [(1 / hertz, size, turns * math.tau) for hertz, size, turns in waves if size]
+
+
+def _seconds(times: ArrayLike) -> NDArray[np.float64]:
+    times = np.asarray(times)
+    if times.dtype.kind == "M":
+        times = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds = times.astype(float)
+    if not np.isfinite(seconds).all():
+        raise ValueError("Times must be finite numbers of seconds.")
+    return seconds

@@ -1,0 +1,94 @@
+"""The native vector envs, which `gym.make_vec` picks: one `Batch` of many robots."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from ..vector import Flags, NativeVectorEnv
+from .batch import SKIP, Batch, bytes_per_robot
+from .env import check_no_options
+from .scenario import Scenario
+
+
+class InteractionVectorEnv(NativeVectorEnv):
+    """Many `InteractionEnv`s on one site. It takes their keywords and `NativeVectorEnv`'s."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 30}  # noqa: RUF012
+    envs_per_thread = 128
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        threads: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        super().__init__(num_envs, max_episode_steps, threads, autoreset_mode, render_mode)
+        scenario = Scenario(self.task, keywords)
+        self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
+        self.check_memory(bytes_per_robot(scenario))
+        self.batch = Batch(scenario, self.num_envs)
+        self.set_spaces(self.batch.observation_space, spaces.Discrete(self.batch.nodes))
+
+    def action_masks(self) -> Flags:
+        """[env, action]: which actions are visits."""
+        return self.batch.masks[self.batch.robots["node"]].astype(bool)
+
+    def render(self) -> Any:
+        """A picture of each env."""
+        if self.render_mode is None:
+            return None
+        from .viewer import Viewer  # pygame is slow to import
+
+        viewer = Viewer(self.batch, self.render_mode, self.metadata["render_fps"])
+        return tuple(viewer.render(index) for index in range(self.num_envs))
+
+    def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
+        check_no_options(options)
+        self.batch.reset(index, rng)
+
+    def _checked(self, actions: Any) -> NDArray[np.int64]:
+        goals, nodes = np.asarray(actions), self.batch.nodes
+        fits = goals.shape == (self.num_envs,) and goals.dtype.kind in "iu"
+        if not (fits and goals.min() >= 0 and goals.max() < nodes):
+            raise ValueError(
+                f"Actions are {self.num_envs} node indices, each a whole number from 0 to "
+                f"{nodes - 1}, not {goals!r}."
+            )
+        return goals.astype(np.int64)
+
+    def _step_envs(
+        self, envs: slice, actions: NDArray[np.int64], active: Flags
+    ) -> tuple[NDArray[np.float64], Flags, Flags]:
+        self.batch.step(envs.start, np.where(active, actions, SKIP))
+        robots = self.batch.robots[envs]
+        return robots["reward"], np.zeros_like(active), robots["minute"] >= self.rules.last_minute
+
+    def _observations(self) -> NDArray[np.float32]:
+        return self.batch.observations.copy()
+
+    def _infos(self) -> dict[str, Any]:
+        robots = self.batch.robots
+        return {
+            "interactions": robots["interactions"].copy(),
+            "time": 60 * robots["minute"],
+            "minutes": robots["minute"].copy(),
+            "action_mask": self.batch.masks.take(robots["node"], axis=0),
+        }
+
+
+class HomeInteractionVectorEnv(InteractionVectorEnv):
+    """Many of `HomeInteractionEnv`."""
+
+    task = "home"
+
+
+class CareSiteInteractionVectorEnv(InteractionVectorEnv):
+    """Many of `CareSiteInteractionEnv`."""
+
+    task = "care-site"
