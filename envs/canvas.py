@@ -12,7 +12,7 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 
 import pygame
 
-__all__ = ["Canvas", "Colour", "label", "pygame", "ramp"]
+__all__ = ["Canvas", "Colour", "has_display", "label", "pygame", "ramp"]
 
 Colour = tuple[int, int, int]
 Point = tuple[float, float]
@@ -22,6 +22,15 @@ INK: Colour = (32, 36, 44)
 MUTED: Colour = (104, 110, 120)
 STATUS_HEIGHT = 28
 """Pixels along the bottom that the status line takes."""
+
+
+def has_display() -> bool:
+    """Whether anyone could see a window. With no screen, SDL opens an invisible one."""
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return pygame.display.get_driver() not in ("dummy", "offscreen")
 
 
 def ramp(*colours: Colour) -> NDArray[np.uint8]:

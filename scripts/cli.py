@@ -8,6 +8,7 @@ import typer
 
 from .compare import compare
 from .options import ENV_KEYWORDS
+from .play import play
 from .record import record
 
 BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(context_settings=ENV_KEYWORDS)(compare)
+app.command(context_settings=ENV_KEYWORDS)(play)
 app.command(context_settings=ENV_KEYWORDS)(record)
 
 

@@ -1,0 +1,1 @@
+"""Watching, steering and recording an episode: the work behind `scoutgym play`."""
