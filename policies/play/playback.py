@@ -8,9 +8,9 @@ import numpy as np
 
 from ...envs.canvas import MUTED, Canvas, pygame
 from ..episode import play_out
+from ..registry import make_policy
 from .keyboard import keyboard_for
 from .recording import Recording
-from ..registry import make_policy
 
 _HINT_HEIGHT = 26
 _WINDOW_FPS = 60
@@ -97,7 +97,8 @@ def watch(playback: Playback, rate: float, paused: bool) -> None:
             elif keyboard:
                 hint = keyboard.hint
             else:
-                hint = f"Space: {'go on' if paused else 'pause'}    N: one step    +, -: speed ({rate:.3g}/s)"
+                space = "go on" if paused else "pause"
+                hint = f"Space: {space}    N: one step    +, -: speed ({rate:.3g}/s)"
             _show(
                 canvas, playback.frame(), f"{hint}    {'R: next episode    ' * (not single)}Q: quit"
             )
