@@ -6,6 +6,7 @@ import sys
 import gymnasium as gym
 import typer
 
+from .benchmark import benchmark
 from .compare import compare
 from .options import ENV_KEYWORDS
 from .play import play
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command(context_settings=ENV_KEYWORDS)(compare)
 app.command(context_settings=ENV_KEYWORDS)(play)
 app.command(context_settings=ENV_KEYWORDS)(record)
+app.command()(benchmark)
 
 
 @app.callback()

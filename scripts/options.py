@@ -10,7 +10,7 @@ __all__ = ["ENV_KEYWORDS", "env_id", "env_keywords"]
 ENV_KEYWORDS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """The `context_settings` of a subcommand that hands unknown options to `env_keywords`."""
 
-_TEXT = {"world", "site", "presence", "visits", "tag", "port"}
+_TEXT = {"world", "site", "presence", "start", "tag", "port"}
 """Keywords that name something, so that a file called 2024 is not read as a number."""
 
 

@@ -1,0 +1,1 @@
+"""Timing what users wait for, beside yardsticks measured in the same run."""
