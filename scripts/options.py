@@ -1,8 +1,11 @@
 """What subcommands share: the choice of an env, and its keywords as options."""
 
+import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
+from ..policies.foreign import import_object
 from ..policies.registry import env_id, parse_value
 
 __all__ = ["ENV_KEYWORDS", "env_id", "env_keywords"]
@@ -38,4 +41,7 @@ def env_keywords(arguments: Iterable[str]) -> dict[str, Any]:
         if name in keywords:
             raise ValueError(f"--{flag} is given twice. Give each of the env's keywords once.")
         keywords[name] = value
+    world = keywords.get("world", "")
+    if re.fullmatch(r".{2,}:[A-Za-z_]\w*", world) and not Path(world).exists():
+        keywords["world"] = import_object(world)  # a user's generator, as module:name
     return keywords
