@@ -1,0 +1,1 @@
+"""A two-wheeled robot that runs the ROSArduinoBridge firmware."""

@@ -1,0 +1,1 @@
+"""Pioneer 2 and 3, PeopleBot and AmigoBot."""
