@@ -16,7 +16,8 @@ class Metric:
     column: str
     heading: str
     format: str = ",.2f"
-    higher_is_better: bool = True
+    higher_is_better: bool | None = True
+    """None for a figure that is neither good nor bad."""
 
 
 @dataclass(frozen=True)

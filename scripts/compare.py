@@ -23,7 +23,10 @@ def compare(
             "Can be repeated. Differences are shown from the first.  [default: the baselines]",
         ),
     ] = None,
-    episodes: Annotated[int, Option(metavar="N", help="Episodes for each policy.")] = 10,
+    episodes: Annotated[
+        int | None,
+        Option(metavar="N", help="Episodes for each policy.  [default: 10, or 5 on several envs]"),
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="The first episode's seed.")] = 0,
     out: Annotated[
         Path | None,

@@ -16,7 +16,7 @@ from .timing import Row, Work
 from .workloads import stepping
 
 
-def ir_sim() -> Work:
+def make_ir_sim() -> Any:
     """ir-sim, headless: a differential robot with 24 noisy rays, a 200 × 200 map, and fog."""
     require_extra("benchmark", "irsim")
     from PIL import Image
@@ -37,8 +37,12 @@ def ir_sim() -> Work:
         Image.fromarray(~rooms(200, 200)).convert("L").save(image)
         world = {"width": 20, "height": 20, "obstacle_map": str(image), "fog_map": True}
         settings.write_text(json.dumps({"world": world, "robot": [robot]}))
-        env: Any = irsim.make(str(settings), headless=True, log_level="CRITICAL", seed=0)
-    rng = np.random.default_rng(0)
+        return irsim.make(str(settings), headless=True, log_level="CRITICAL", seed=0)
+
+
+def ir_sim() -> Work:
+    """Random speeds and turns in ir-sim."""
+    env, rng = make_ir_sim(), np.random.default_rng(0)
 
     def work() -> int:
         actions = rng.uniform([0, -1], [1, 1], (100, 2))

@@ -24,7 +24,7 @@ from . import provenance
 
 TRIAL_STEPS = 30
 CURVE_POINTS = 200
-TOTALS = (Metric("return", "Return", ",.1f"), Metric("steps", "Steps", ",.0f"))
+TOTALS = (Metric("return", "Return", ",.1f"), Metric("steps", "Steps", ",.0f", None))
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ class Section:
         for index, metric in enumerate(self.metrics):
             means = {policy: estimates[policy].mean[index] for policy in rivals}
             known = [policy for policy in rivals if not math.isnan(means[policy])]
-            if metric.column == "steps" or len({cells[name][index].mean for name in known}) < 2:
+            all_alike = len({cells[policy][index].mean for policy in known}) < 2
+            if all_alike or metric.higher_is_better is None:
                 continue
             best = (max if metric.higher_is_better else min)(known, key=means.__getitem__)
             for row in (cells[policy] for policy in known):
@@ -105,7 +106,7 @@ class Section:
             for index, (metric, _, low, high) in enumerate(
                 zip(self.metrics, *estimate, strict=True)
             ):
-                if metric.column != "steps" and low * high > 0:
+                if metric.higher_is_better is not None and low * high > 0:
                     better = (low > 0) == metric.higher_is_better
                     row[index] = row[index]._replace(verdict="better" if better else "worse")
         return cells
@@ -118,7 +119,7 @@ class Section:
         cells = []
         for metric, mean, low, high in zip(self.metrics, *estimate, strict=True):
             spec = f"{sign}z{metric.format}"
-            interval = "" if math.isnan(low) else f"{low:{spec}} to {high:{spec}}"
+            interval = f"{low:{spec}} to {high:{spec}}" if low < high else ""
             cells.append(Cell("–" if math.isnan(mean) else f"{mean:{spec}}", interval))
         return cells
 

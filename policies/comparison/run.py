@@ -30,7 +30,7 @@ def compare(
     env: str | list[str] | tuple[str, ...] | None = None,
     policies: Any = None,
     *,
-    episodes: int = 10,
+    episodes: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
@@ -45,7 +45,8 @@ def compare(
             keywords the two interaction envs as well.
         policies: What `make_policy` takes: one, a list, or a dict by label. By default the
             baselines. Differences are shown from the first.
-        episodes: How many each policy runs, on the seeds from `seed` up.
+        episodes: How many each policy runs, on the seeds from `seed` up. By default 10, or 5 on
+            several envs.
         seed: The first seed.
         out: The folder for `results.csv` and `report.html`; by default one under `results/`
             that is named after the settings. Episodes that it already holds are not run again.
@@ -54,7 +55,6 @@ def compare(
         quiet: Print nothing.
         keywords: The env's keywords.
     """
-    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     check_number("seed", seed, 0, 2**31, whole=True)
     if jobs is not None:
         check_number("jobs", jobs, 1, 1024, whole=True)
@@ -62,6 +62,9 @@ def compare(
     env = env or (SUITE[0] if entrants or keywords else SUITE)
     names = env if isinstance(env, list | tuple) else [env]
     env_ids = list(dict.fromkeys(simulated_id(name) for name in names))
+    if episodes is None:
+        episodes = 10 if len(env_ids) == 1 else 5
+    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     seeds = range(seed, seed + episodes)
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
 

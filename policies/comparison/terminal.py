@@ -41,7 +41,14 @@ def _blocks(section: Section, width: int) -> Iterator[dict[int, int]]:
     labels = (_label(section, policy).plain.splitlines() for policy in section.records)
     room = width - max(len("Policy"), *(len(line) for lines in labels for line in lines))
     block: dict[int, int] = {}
+    is_reward = all(
+        record["metrics"].get("return") == record["metrics"][section.metrics[0].column]
+        for by_seed in section.records.values()
+        for record in by_seed.values()
+    )
     for index, metric in enumerate(section.metrics):
+        if metric.column == "steps" or (metric.column == "return" and is_reward):
+            continue  # left to the report, to keep the screen short
         texts = [text for row in section.mean_cells.values() for text in row[index][:2]]
         needed = max(len(text) for text in (*texts, *metric.heading.split()))
         needed = max(needed, len(metric.heading) // 2 + 2)

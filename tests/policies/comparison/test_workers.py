@@ -1,0 +1,65 @@
+import os
+import signal
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from scoutgym.policies.comparison import store
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Two workers, started before the test's folder exists."""
+    local = "127.0.0.1:0"
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": local},
+        silence_logs=50,
+    ) as cluster:
+        yield cluster
+
+
+def test_a_cluster_without_the_files_that_loses_a_worker_gives_the_local_rows(
+    cluster, quick, write, monkeypatch
+):
+    write("log.csv", "time,node\n2024-01-01 00:00,a\n2024-01-01 01:00,b\n2024-01-01 03:00,a\n")
+    write("helper.py", "def choose(rng): return int(rng.integers(2))")
+    write(
+        "mine.py",
+        """
+        import os, time
+        import helper
+        from scoutgym.policies import Policy
+
+        class Mine(Policy):
+            def reset(self):
+                time.sleep(0.2 * ("DASK_PARENT" in os.environ))
+
+            def act(self, observation):
+                return helper.choose(self.rng)
+        """,
+    )
+    arguments = {"policies": ["mine:Mine", "greedy"], "presence": "log.csv", "episodes": 8}
+    local = quick(**arguments, out="local")
+
+    save, killed = store.save_episode, []
+
+    def save_and_sabotage(folder, record):
+        save(folder, record)
+        if not killed:
+            for name in ("log.csv", "helper.py", "mine.py"):
+                Path(name).unlink()
+            busy = max(cluster.scheduler.workers.values(), key=lambda each: len(each.processing))
+            killed.append(len(busy.processing))
+            os.kill(cluster.workers[busy.name].pid, signal.SIGKILL)
+
+    monkeypatch.setattr(store, "save_episode", save_and_sabotage)
+    remote = quick(**arguments, out="remote", scheduler=cluster.scheduler_address)
+    assert killed[0] > 0
+    pd.testing.assert_frame_equal(remote.episodes(), local.episodes())
