@@ -15,9 +15,9 @@ from .scorecard import Scorecard
 
 _INTERACTION = {
     "greedy": "interaction.greedy:Greedy",
-    "monte-carlo": "interaction.monte_carlo:MonteCarlo",
+    "monte-carlo": "interaction.greedy:MonteCarlo",
     "horizon": "interaction.horizon:Horizon",
-    "random": "interaction.random:RandomWalk",
+    "random": "interaction.greedy:RandomWalk",
     "oracle": "interaction.oracles:Oracle",
     "super-oracle": "interaction.oracles:SuperOracle",
 }

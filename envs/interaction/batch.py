@@ -36,8 +36,11 @@ ROBOT = np.dtype(
 VISIT = np.dtype([("outcome", "i4"), ("minute", "i4"), ("interaction_minute", "i4")])
 """A node's last visit, and its last one that met someone."""
 
-SKIP, OBSERVE = -1, -2
-"""In place of an action: leave this robot alone, or only write its observation."""
+_CHUNK = 32
+"""Robots whose observations fit the first-level cache together."""
+
+SKIP = -1
+"""In place of an action: leave this robot as it is."""
 
 
 class Batch:
@@ -54,13 +57,14 @@ class Batch:
         self.visits = np.zeros((size, nodes), VISIT)
         self.spectra = make_spectra(size * nodes, order)
         self.observations = np.zeros((size, *self.observation_space.shape), np.float32)
-        self.masks = 1 - np.eye(nodes, dtype=np.int8) * np.int8(not rules.staying)
+        self.masks = rules.visits.astype(np.int8)
         """[node, action]: 1 where the action is a visit."""
-        scratch = np.zeros((size, len(self.spectra.frequencies)))
+        ranking = np.zeros((size, len(self.spectra.frequencies)), np.int64)
+        scratch = np.zeros((2, size * nodes))
         # numba types a plain tuple several times faster than a named one.
         self._arguments = (
             *(tuple(rules), tuple(scenario.reward), tuple(self.spectra)),
-            *(self.bits, self.robots, self.visits, self.observations, scratch),
+            *(self.bits, self.robots, self.visits, self.observations, ranking, scratch),
         )
 
     def reset(self, index: int, rng: np.random.Generator) -> None:
@@ -70,7 +74,7 @@ class Batch:
         self.robots[index] = self.scenario.site.start, 0, 0, 0.0, False
         self.visits[index] = 0, -WEEK, -WEEK
         forget(self.spectra, slice(index * self.nodes, (index + 1) * self.nodes))
-        self.step(index, np.array([OBSERVE]))
+        self.step(index, np.array([SKIP]))
 
     def step(self, first: int, actions: NDArray[np.int64]) -> None:
         """Move the robots from `first` on, one for each action, and write their observations."""
@@ -90,7 +94,7 @@ class Batch:
 def bytes_per_robot(scenario: Scenario) -> int:
     """About how much memory each episode of a batch takes."""
     truth = 0 if scenario.log else scenario.rules.minutes // 8
-    return len(scenario.site.names) * (truth + 3600 + 24 * min(scenario.settings.order, 100))
+    return len(scenario.site.names) * (truth + 1800 + 24 * min(scenario.settings.order, 100))
 
 
 @hot_kernel
@@ -104,27 +108,27 @@ def _step(
     robots: NDArray[Any],
     visits: NDArray[Any],
     observations: NDArray[np.float32],
+    ranking: NDArray[np.int64],
     scratch: NDArray[np.float64],
 ) -> None:
     rules, utility = Rules(*rule_fields), Utility(*utility_fields)
     spectra = Spectra(*spectra_fields)
-    for index in range(first, first + len(actions)):
+    last, nodes = first + len(actions), visits.shape[1]
+    for index in range(first, last):
         robot, goal = robots[index], actions[index - first]
+        robot.reward = 0.0
         if goal == SKIP:
             continue
-        signals = index * visits.shape[1]
-        robot.reward = 0.0
-        if goal != OBSERVE:
-            arrival = robot.minute + rules.trips[robot.node, goal]
-            is_visit = (rules.staying or goal != robot.node) and arrival < rules.minutes
-            robot.minute += rules.steps[robot.node, goal]
-            robot.node = goal
-            if is_visit:
-                expected = predict(spectra, signals + goal, 60.0 * arrival)
-                truth = bits[index % len(bits)]
-                met = _visit(robot, visits[index], spectra, signals, truth, arrival, scratch[first])
-                robot.reward = reward(utility, expected, met)
-        _observe(observations[index], robot, visits[index], spectra, signals, rules)
+        arrival = robot.minute + rules.trips[robot.node, goal]
+        is_visit = (rules.staying or goal != robot.node) and arrival < rules.minutes
+        robot.minute += rules.steps[robot.node, goal]
+        robot.node = goal
+        if is_visit:
+            expected = observations[index, CLOCK + goal * FEATURES + FORECAST]
+            truth, signals = bits[index % len(bits)], index * nodes
+            met = _visit(robot, visits[index], spectra, signals, truth, arrival, ranking[first])
+            robot.reward = reward(utility, expected, met)
+    _observe(first, last, rules, spectra, robots, visits, observations, scratch)
 
 
 @hot_kernel
@@ -135,7 +139,7 @@ def _visit(
     signals: int,
     truth: NDArray[np.uint8],
     minute: int,
-    scratch: NDArray[np.float64],
+    ranking: NDArray[np.int64],
 ) -> int:
     """Look for someone at the robot's node, and learn from the outcome (section 3)."""
     met = is_present(truth, robot.node, minute)
@@ -147,29 +151,44 @@ def _visit(
     first, last = (0, len(visits)) if robot.sees_all else (robot.node, robot.node + 1)
     for node in range(first, last):
         accumulate(spectra, signals + node, 60.0 * minute, is_present(truth, node, minute))
-        select_waves(spectra, signals + node, scratch)
+        select_waves(spectra, signals + node, ranking)
     return met
 
 
 @hot_kernel
 def _observe(
-    observation: NDArray[np.float32],
-    robot: Any,
-    visits: NDArray[Any],
-    spectra: Spectra,
-    signals: int,
+    first: int,
+    last: int,
     rules: Rules,
+    spectra: Spectra,
+    robots: NDArray[Any],
+    visits: NDArray[Any],
+    observations: NDArray[np.float32],
+    scratch: NDArray[np.float64],
 ) -> None:
-    write_clock(observation, (rules.week_start + robot.minute) % WEEK)
-    for node in range(len(visits)):
-        row, visit = observation[CLOCK + node * FEATURES :], visits[node]
-        trip = rules.trips[robot.node, node]
-        row[HERE] = node == robot.node
-        row[TRIP] = scaled(trip)
-        row[OUTCOME] = visit.outcome
-        row[SINCE_VISIT] = scaled(robot.minute - visit.minute)
-        row[SINCE_INTERACTION] = scaled(robot.minute - visit.interaction_minute)
+    """Write the observations. Forecasting many robots' nodes at once fills the vector registers."""
+    nodes = visits.shape[1]
+    for start in range(first, last, _CHUNK):
+        stop = min(start + _CHUNK, last)
+        arrivals = scratch[0][first * nodes :][: (stop - start) * nodes]
+        forecasts = scratch[1][first * nodes :]
+        for index in range(start, stop):
+            robot = robots[index]
+            write_clock(observations[index], (rules.week_start + robot.minute) % WEEK)
+            for node in range(nodes):
+                row, visit = observations[index][CLOCK + node * FEATURES :], visits[index, node]
+                trip = rules.trips[robot.node, node]
+                row[HERE] = node == robot.node
+                row[TRIP] = scaled(trip)
+                row[OUTCOME] = visit.outcome
+                row[SINCE_VISIT] = scaled(robot.minute - visit.minute)
+                row[SINCE_INTERACTION] = scaled(robot.minute - visit.interaction_minute)
+                arrivals[(index - start) * nodes + node] = 60.0 * (robot.minute + trip)
         for lead in range(len(LEADS)):
-            minute = robot.minute + trip + LEADS[lead]
-            row[FORECAST + lead] = predict(spectra, signals + node, 60.0 * minute)
-        row[ENTROPY] = entropy(np.float64(row[FORECAST]))
+            predict(spectra, start * nodes, 60.0 * LEADS[lead], arrivals, forecasts)
+            for index in range(start, stop):
+                for node in range(nodes):
+                    row = observations[index][CLOCK + node * FEATURES :]
+                    row[FORECAST + lead] = forecasts[(index - start) * nodes + node]
+                    if lead == 0:
+                        row[ENTROPY] = entropy(row[FORECAST])

@@ -15,6 +15,7 @@ from ..kernels import hot_kernel
 WEEK = 604_800
 PERIODS = tuple(WEEK // harmonic for harmonic in range(1, 101))
 """The candidate periods, in whole seconds as in the authors' code."""
+MAX_PERIODS = 2**18
 EPS = 0.05
 """How far predictions keep from 0 and 1, so that no place is given up for good."""
 
@@ -28,16 +29,16 @@ class Spectra(NamedTuple):
 
     Attributes:
         frequencies: of the candidate waves, in hertz.
-        tally: [signal, field]: SAMPLES, HITS, the FIRST and LAST sample's time, and the MEAN.
+        tally: [field, signal]: SAMPLES, HITS, the FIRST and LAST sample's time, and the MEAN.
         sums: [signal, state, real or imaginary, frequency]: the sum of exp(iωt) over the samples
             in each state. Kept apart, they cancel exactly for a signal that never changes.
-        waves: [signal, rank, field]: FREQUENCY, AMPLITUDE and PHASE (in turns) of the strongest.
+        waves: [rank, field, signal]: FREQUENCY, AMPLITUDE and PHASE (in turns) of the strongest.
         eps, min_cycles, threshold: as in `FreMEn`.
     """
 
     frequencies: NDArray[np.float64]
     tally: NDArray[np.float64]
-    sums: NDArray[np.float64]
+    sums: NDArray[np.floating]
     waves: NDArray[np.float64]
     eps: float
     min_cycles: float
@@ -51,14 +52,15 @@ def make_spectra(
     eps: float = EPS,
     min_cycles: float = 1.5,
     threshold: float = 0.0,
+    precision: type[np.floating] = np.float32,
 ) -> Spectra:
-    """Models that have seen nothing, and predict 0.5."""
+    """Models that have seen nothing, and predict 0.5. `precision` is the sums', never time's."""
     frequencies = 1 / np.asarray(periods, float)
     spectra = Spectra(
         frequencies,
-        np.zeros((signals, 5)),
-        np.zeros((signals, 2, 2, len(frequencies))),
-        np.zeros((signals, min(order, len(frequencies)), 3)),
+        np.zeros((5, signals)),
+        np.zeros((signals, 2, 2, len(frequencies)), precision),
+        np.zeros((min(order, len(frequencies)), 3, signals)),
         float(eps),
         float(min_cycles),
         float(threshold),
@@ -69,9 +71,9 @@ def make_spectra(
 
 def forget(spectra: Spectra, signals: slice) -> None:
     """Return some of the models to their first state."""
-    spectra.tally[signals] = 0, 0, np.inf, -np.inf, 0.5
+    spectra.tally.T[signals] = 0, 0, np.inf, -np.inf, 0.5
     spectra.sums[signals] = 0
-    spectra.waves[signals] = 0
+    spectra.waves[..., signals] = 0
 
 
 @hot_kernel
@@ -86,7 +88,7 @@ def cosine(turns: float) -> float:
 @hot_kernel
 def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
     """Add one sample to the spectrum (section 3). Samples may come in any order."""
-    tally = spectra.tally[signal]
+    tally = spectra.tally[:, signal]
     tally[SAMPLES] += 1
     tally[HITS] += state
     tally[FIRST] = min(tally[FIRST], time)
@@ -100,57 +102,76 @@ def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
 
 
 @hot_kernel
-def select_waves(spectra: Spectra, signal: int, power: NDArray[np.float64]) -> None:
-    """Keep the strongest waves among those that the samples span. `power` is scratch space."""
-    tally, waves = spectra.tally[signal], spectra.waves[signal]
+def select_waves(spectra: Spectra, signal: int, ranking: NDArray[np.int64]) -> None:
+    """Keep the strongest waves among those that the samples span. `ranking` is scratch space."""
+    tally, waves = spectra.tally[:, signal], spectra.waves
     misses, hits = spectra.sums[signal, 0], spectra.sums[signal, 1]
     # g = (S − mean·B) / n, where S sums over the hits and B over the hits and the misses.
     per_hit, per_miss = (1 - tally[MEAN]) / tally[SAMPLES], tally[MEAN] / tally[SAMPLES]
     span = (tally[LAST] - tally[FIRST]) * (1 + 1e-12)
-    for index in range(len(power)):
+    for index in range(len(ranking)):
         real = per_hit * hits[0, index] - per_miss * misses[0, index]
         imaginary = per_hit * hits[1, index] - per_miss * misses[1, index]
         admitted = span * spectra.frequencies[index] >= spectra.min_cycles
-        power[index] = real * real + imaginary * imaginary if admitted else 0.0
+        power = real * real + imaginary * imaginary if admitted else 0.0
+        # With the index in the low bits, finding the strongest is a maximum, which vectorises.
+        ranking[index] = int(power * 2.0**44) * MAX_PERIODS + (MAX_PERIODS - 1 - index)
     for rank in range(len(waves)):
-        best, strongest = 0, 0.0
-        for index in range(len(power)):
-            if power[index] > strongest:
-                best, strongest = index, power[index]
-        power[best] = 0.0
+        top = 0
+        for index in range(len(ranking)):
+            top = max(top, ranking[index])
+        best = MAX_PERIODS - 1 - top % MAX_PERIODS
+        ranking[best] = 0
         real = per_hit * hits[0, best] - per_miss * misses[0, best]
         imaginary = per_hit * hits[1, best] - per_miss * misses[1, best]
-        strength = math.sqrt(strongest)
-        waves[rank, FREQUENCY] = spectra.frequencies[best]
-        waves[rank, AMPLITUDE] = 2 * strength if strength > spectra.threshold else 0.0
-        waves[rank, PHASE] = math.atan2(imaginary, real) / math.tau
+        strength = math.sqrt(real * real + imaginary * imaginary)
+        kept = top >= MAX_PERIODS and strength > spectra.threshold
+        waves[rank, FREQUENCY, signal] = spectra.frequencies[best]
+        waves[rank, AMPLITUDE, signal] = 2 * strength if kept else 0.0
+        waves[rank, PHASE, signal] = math.atan2(imaginary, real) / math.tau
 
 
 @hot_kernel
-def predict(spectra: Spectra, signal: int, time: float) -> float:
-    """Equation 1 (section 3): the probability that the signal is true at `time`."""
-    probability = spectra.tally[signal, MEAN]
-    waves = spectra.waves[signal]
-    for rank in range(len(waves)):
-        turns = time * waves[rank, FREQUENCY] - waves[rank, PHASE]
-        probability += waves[rank, AMPLITUDE] * cosine(turns)
-    return min(max(probability, spectra.eps), 1 - spectra.eps)
+def predict(
+    spectra: Spectra,
+    first: int,
+    time: float,
+    delays: NDArray[np.float64],
+    probabilities: NDArray[np.float64],
+) -> None:
+    """Equation 1 (section 3), for the signals from `first` on, each at `time` plus its delay."""
+    means = spectra.tally[MEAN][first:]
+    for signal in range(len(delays)):
+        probabilities[signal] = means[signal]
+    for rank in range(len(spectra.waves)):
+        wave = spectra.waves[rank]
+        frequency, amplitude = wave[FREQUENCY][first:], wave[AMPLITUDE][first:]
+        phase = wave[PHASE][first:]
+        for signal in range(len(delays)):
+            turns = (time + delays[signal]) * frequency[signal] - phase[signal]
+            probabilities[signal] += amplitude[signal] * cosine(turns)
+    for signal in range(len(delays)):
+        probabilities[signal] = min(max(probabilities[signal], spectra.eps), 1 - spectra.eps)
 
 
 def forecast(spectra: Spectra, signals: range, times: NDArray[Any]) -> NDArray[np.float64]:
     """`predict` for each of `signals` (rows) at each of `times` (columns)."""
-    probabilities = np.empty((len(signals), len(times)))
-    _forecast(spectra, signals.start, np.array(times, float), probabilities)
-    return probabilities
+    table = np.empty((len(times), len(signals)))
+    _tabulate(tuple(spectra), signals.start, np.array(times, float), np.zeros(len(signals)), table)
+    return table.T
 
 
 @hot_kernel
-def _forecast(
-    spectra: Spectra, first: int, times: NDArray[np.float64], probabilities: NDArray[np.float64]
+def _tabulate(
+    fields: Any,
+    first: int,
+    times: NDArray[np.float64],
+    delays: NDArray[np.float64],
+    table: NDArray[np.float64],
 ) -> None:
-    for row in range(len(probabilities)):
-        for column in range(len(times)):
-            probabilities[row, column] = predict(spectra, first + row, times[column])
+    spectra = Spectra(*fields)
+    for row in range(len(times)):
+        predict(spectra, first, times[row], delays, table[row])
 
 
 @hot_kernel
@@ -194,7 +215,8 @@ class FreMEn:
         periods = np.asarray(periods, float)
         if periods.ndim != 1 or not (np.isfinite(periods) & (periods > 0)).all():
             raise ValueError("periods must be a list of positive numbers of seconds.")
-        self._spectra = make_spectra(1, order, periods, eps, min_cycles, threshold)
+        check_number("The number of periods", len(periods), 0, MAX_PERIODS)
+        self._spectra = make_spectra(1, order, periods, eps, min_cycles, threshold, np.float64)
 
     def add(self, times: ArrayLike, states: ArrayLike) -> None:
         """Learn from one sample or many. Times are in seconds, Unix times for example."""
@@ -205,7 +227,7 @@ class FreMEn:
             raise ValueError("Each state must be 0 or 1, False or True.")
         if len(times):
             _accumulate_all(self._spectra, times, states.astype(np.int64))
-            select_waves(self._spectra, 0, np.empty_like(self._spectra.frequencies))
+            select_waves(self._spectra, 0, np.empty_like(self._spectra.frequencies, np.int64))
 
     def predict(self, times: ArrayLike) -> Any:
         """The probability of a true state: a number for one time, an array for many."""
@@ -215,12 +237,12 @@ class FreMEn:
     @property
     def mean(self) -> float:
         """The share of true samples; 0.5 before the first."""
-        return float(self._spectra.tally[0, MEAN])
+        return float(self._spectra.tally[MEAN, 0])
 
     @property
     def components(self) -> list[tuple[float, float, float]]:
         """Each wave a·cos(2πt/period − phase) as (period, a, phase), the strongest first."""
-        waves = self._spectra.waves[0].tolist()
+        waves = self._spectra.waves[..., 0].tolist()
         return [(1 / hertz, size, turns * math.tau) for hertz, size, turns in waves if size]
 
 

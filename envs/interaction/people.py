@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .presence import AWAY, DAY, WEEK, Presence
+from .presence import AWAY, DAY, WEEK, Presence, during
 
 BEDROOM, LOUNGE, KITCHEN, BATH, DEN, STUDY, HALL, SPARE_BATH = range(8)
 """The roles that rooms play. Each resident deals them out to the nodes anew."""
@@ -19,7 +19,7 @@ _ACTIVITIES = np.array(
         (KITCHEN, 0.15, 1.0, 1.0),
         (KITCHEN, 0.12, 5.0, 1.5),
         (KITCHEN, 0.25, 9.0, 1.5),
-        (LOUNGE, 0.8, 6.0, 6.0),
+        (LOUNGE, 0.7, 6.0, 6.0),
         (LOUNGE, 1.8, 14.0, 3.0),
         (DEN, 0.15, 8.0, 7.0),
         (STUDY, 0.11, 8.0, 3.5),
@@ -39,7 +39,7 @@ def resident(rng: np.random.Generator, nodes: int, minutes: int) -> NDArray[np.i
     """One resident's node, or AWAY, for each minute from midnight on a Monday."""
     days = minutes // DAY + 1
     waking, bedtime = _sleeping_hours(rng, days)
-    asleep = _during(np.r_[0, bedtime], np.r_[waking, days * DAY], minutes)
+    asleep = during(np.r_[0, bedtime], np.r_[waking, days * DAY], minutes)
     roles = np.where(asleep, BEDROOM, _activities(rng, waking, minutes))
     roles = _with_errands(rng, roles, asleep)
     rooms = np.resize(rng.permutation(nodes), len(_ERRANDS))
@@ -75,8 +75,10 @@ def _with_errands(
 ) -> NDArray[np.int64]:
     """Break up the main activities with runs of short stays in other rooms."""
     count = len(roles) // 2 + 10
-    errand = rng.random(count) < rng.uniform(0.56, 0.68)
-    durations = np.where(errand, _durations(rng, 0.75, 0.9, count), _durations(rng, 2, 1.55, count))
+    # Most errands end back in the main room; some lead on to another.
+    returned = rng.random(count) < rng.uniform(0.7, 0.86)
+    errand = ~returned | (np.cumsum(returned) % 2 == 0)
+    durations = np.where(errand, _durations(rng, 0.5, 1.2, count), _durations(rng, 2.0, 1.8, count))
     starts, lengths = _cut(durations, len(roles))
     errand = errand[: len(starts)] & (~asleep[starts] | (rng.random(len(starts)) < 0.02))
     habit = _ERRANDS * rng.lognormal(0, 0.5, (len(_ERRANDS), len(_ERRANDS)))
@@ -100,12 +102,10 @@ def _outings(
         _durations(rng, 105, 0.6, len(waking)),
         _durations(rng, 1.5, 1.3, shape),
     ]
-    chance = np.c_[
-        rng.uniform(0.35, 1, 7)[weekday], np.full(len(waking), 0.7), np.full(shape, 0.42)
-    ]
+    chance = np.c_[rng.uniform(0.35, 1, 7)[weekday], np.full(len(waking), 0.7), np.full(shape, 0.5)]
     goes = rng.random(chance.shape) < chance * rng.uniform(0.75, 1.2)
     starts = (waking[:, None] + 60 * hours_up)[goes].astype(int)
-    return _during(starts, starts + lengths[goes].astype(int), minutes)
+    return during(starts, starts + lengths[goes].astype(int), minutes)
 
 
 def _durations(
@@ -120,14 +120,6 @@ def _cut(durations: NDArray[np.int64], minutes: int) -> tuple[NDArray[np.int64],
     starts = np.cumsum(durations) - durations
     starts = starts[starts < minutes]
     return starts, np.diff(starts, append=minutes)
-
-
-def _during(starts: NDArray[np.int64], ends: NDArray[np.int64], minutes: int) -> NDArray[np.bool_]:
-    """For each minute, whether it lies in any of the intervals."""
-    begun, ended = (
-        np.bincount(edges.clip(0, minutes), minlength=minutes + 1) for edges in (starts, ends)
-    )
-    return np.cumsum(begun - ended)[:minutes] > 0
 
 
 def _draw(rng: np.random.Generator, weights: NDArray[np.float64]) -> NDArray[np.int64]:

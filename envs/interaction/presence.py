@@ -44,20 +44,24 @@ class Presence:
             )
         return cls(np.zeros((nodes, -(-minutes // 8)), np.uint8), minutes, start)
 
-    def add_person(self, places: NDArray[np.integer], first: int = 0) -> None:
-        """Add someone who is at `places`, a node or AWAY for each minute from `first` on."""
-        minutes = np.flatnonzero(places != AWAY)
-        nodes, minutes = places[minutes], minutes + first
-        # Each pass sets one bit position, so that no byte is written twice in it.
-        for bit in range(8):
-            chosen = minutes & 7 == bit
-            self.bits[nodes[chosen], minutes[chosen] >> 3] |= 128 >> bit
+    def add_person(self, places: NDArray[np.integer]) -> None:
+        """Add someone who is at `places`, a node or AWAY for each minute."""
+        for node in np.flatnonzero(np.bincount(places + 1)[1:]):
+            self.bits[node] |= np.packbits(places == node)
 
     def at(self, minutes: NDArray[np.integer] | None = None) -> NDArray[np.bool_]:
         """[node, minute]: whether anyone is there, at each of `minutes` or at all of them."""
         if minutes is None:
             return np.unpackbits(self.bits, axis=1, count=self.minutes).view(bool)
         return self.bits[:, minutes >> 3] & (128 >> (minutes & 7)).astype(np.uint8) != 0
+
+
+def during(starts: NDArray[np.int64], ends: NDArray[np.int64], minutes: int) -> NDArray[np.bool_]:
+    """For each minute, whether it lies in any of the intervals."""
+    edges = np.concatenate([[0], starts, ends]).clip(0, minutes)
+    order = np.argsort(edges)
+    depth = np.repeat([0, 1, -1], [1, len(starts), len(ends)])[order].cumsum()
+    return np.repeat(depth > 0, np.diff(edges[order], append=minutes))
 
 
 @hot_kernel

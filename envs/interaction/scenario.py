@@ -90,6 +90,11 @@ class Rules(NamedTuple):
     week_start: int
 
     @property
+    def visits(self) -> NDArray[np.bool_]:
+        """[from, to] whether the move is a visit. These are the action masks."""
+        return ~np.eye(len(self.trips), dtype=bool) | self.staying
+
+    @property
     def last_minute(self) -> int:
         """The episode ends once the clock reaches it."""
         return self.minutes - 1
@@ -160,7 +165,7 @@ def _load(task: str, settings: Settings) -> tuple[Site, Presence | None]:
         return site or SITES[task], None
     if settings.presence == "aruba":
         return site or HOME, _on_site(aruba(), site or HOME)
-    from .logs import read_log  # and so is pandas
+    from .logs import read_log
 
     return read_log(settings.presence, site, settings.timezone, settings.dayfirst)
 

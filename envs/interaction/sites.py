@@ -1,5 +1,6 @@
 """The graph on which the robot moves (section 2), and the two that are built in."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 
 MAX_NODES = 2_000
 """The most places that a robot can choose from."""
+AWAY_NAME = "outside"
+"""What a log calls being at no node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,11 @@ class Site:
     positions: NDArray[np.float64] | None = None
     start: int = 0
     left_out: tuple[str, ...] = ()
+
+
+def fold(name: str) -> str:
+    """What two spellings of a name share, whatever their case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def check_node_count(count: int, source: str, cure: str) -> None:

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from ..checks import check_number
 from ..kernels import hot_kernel
 
@@ -39,7 +41,7 @@ def make_utility(name: str, alpha: float | None = None, beta: float | None = Non
 @hot_kernel
 def entropy(probability: float) -> float:
     """The exploration utility (section 4), in bits."""
-    other = 1 - probability
+    other = np.float32(1) - probability  # keeps single precision single
     return -probability * math.log2(probability) - other * math.log2(other)
 
 

@@ -1,0 +1,93 @@
+"""The upper bounds (sections 4 and 5). They read the truth, and never use the stay rule."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs.interaction.presence import Presence
+from ...envs.interaction.scenario import Rules
+from .base import InteractionPolicy
+from .routes import fill_values, score_moves
+
+BLOCK_CELLS = 2_000_000
+"""The minutes × nodes that are planned at once."""
+
+
+class Oracle(InteractionPolicy):
+    """The Oraculum: the most interactions that any agent could have had in this episode.
+
+    It bounds agents that ignore the mask too, so it waits where nothing else does as well.
+    """
+
+    oracle = True
+
+    def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
+        super().__init__(env, seed)
+        self._env: Any = env.unwrapped
+        self._plan: _Hindsight | None = None
+
+    def reset(self) -> None:
+        """Drop the last episode's plan."""
+        self._plan = None
+
+    def act(self, observation: Any) -> int:
+        """The next node."""
+        minute = self._env.minute
+        if self._plan is None or minute == 0:
+            self._begin()
+        assert self._plan is not None
+        return self._plan.move(self._env.node, min(minute, self.rules.last_minute - 1))
+
+    def _begin(self) -> None:
+        self._plan = _Hindsight(self.rules, self._env.presence)
+
+
+class SuperOracle(Oracle):
+    """The SuperOraculum: it moves like `Oracle`, but each visit teaches FreMEn about every node."""
+
+    def _begin(self) -> None:
+        super()._begin()
+        self._env.reveal_all_nodes()
+
+
+class _Hindsight:
+    """The best moves of a whole episode.
+
+    A year's values on a large site would fill the memory. So they are worked out backwards in
+    blocks, of which only the first rows are kept, and again for the block that the robot is in.
+    """
+
+    def __init__(self, rules: Rules, presence: Presence) -> None:
+        self.rules, self.fields, self.presence = rules, tuple(rules), presence
+        nodes = len(rules.trips)
+        self.reach = int(rules.steps.max())
+        # If any node can be visited next minute, no move bears on the later ones.
+        self.myopic = rules.staying and self.reach == 1
+        self.length = max(BLOCK_CELLS // nodes, 10 * self.reach)
+        self.scores = np.zeros(nodes)
+        self.heads: dict[int, NDArray[np.float64]] = {}
+        for block in reversed(range(1 if self.myopic else (rules.minutes - 2) // self.length + 1)):
+            self._solve(block)
+
+    def _solve(self, block: int) -> None:
+        start, rules = block * self.length, self.rules
+        minutes = np.arange(start, min(start + self.length + self.reach, rules.minutes))
+        self.block, self.gains = block, self.presence.at(minutes).T.astype(float, order="C")
+        self.values = np.zeros_like(self.gains[: rules.last_minute - start])
+        if not self.myopic:
+            self.values[self.length :] = self.heads.get(block + 1, 0)
+            count = min(self.length, len(self.values))
+            fill_values(self.fields, self.gains, self.values, count, True, self.scores)
+            self.heads[block] = self.values[: self.reach].copy()
+
+    def move(self, node: int, minute: int) -> int:
+        block, minute = divmod(minute, self.length)
+        if block != self.block:
+            self._solve(block)
+        score_moves(self.fields, self.gains, self.values, minute, node, True, self.scores)
+        if not self.rules.staying:
+            self.scores.clip(0, None, self.scores)  # a trip past the end is as good as any
+            self.scores[node] -= 0.5  # values are whole numbers, so this only breaks ties
+        return int(self.scores.argmax())
