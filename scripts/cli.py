@@ -8,6 +8,7 @@ import typer
 
 from .benchmark import benchmark
 from .compare import compare
+from .emulate import emulate
 from .options import ENV_KEYWORDS
 from .play import play
 from .record import record
@@ -25,6 +26,7 @@ app = typer.Typer(
 app.command(context_settings=ENV_KEYWORDS)(compare)
 app.command(context_settings=ENV_KEYWORDS)(play)
 app.command(context_settings=ENV_KEYWORDS)(record)
+app.command(context_settings=ENV_KEYWORDS)(emulate)
 app.command()(benchmark)
 
 

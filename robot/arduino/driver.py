@@ -104,6 +104,8 @@ class Arduino(Robot):
         fastest = max(self.settings.ticks_per_period(speed), SLOWEST)
         # Stop one control period early: that is how late the board and the wheels react.
         early = min(SLOWEST, goal / 2)
+        # This also resets the controller, which takes all ticks since the last stop for speed.
+        self.session.command(BARE_STOP)
         self._directions = directions
         start, already_pressed = self._ticks, self._pressed()
         deadline = self.link.now() + 3 * distance / speed + 15

@@ -91,7 +91,7 @@ class ArduinoEmulator(Device):
 
     @property
     def moving(self) -> bool:
-        return any(wheel.speed or wheel.power or wheel.target for wheel in self._wheels)
+        return any(wheel.speed or wheel.power for wheel in self._wheels) or self._controlling
 
     @property
     def next_event(self) -> float:
@@ -185,7 +185,10 @@ class ArduinoEmulator(Device):
             return
         if self.now - self._driven_at > AUTO_STOP - self.period:
             self._controlling = False
-            self._power(0, 0)
+            for wheel in self._wheels:
+                wheel.power = 0
+                if wheel.last_speed:
+                    wheel.forget()
         if self._controlling:
             for wheel in self._wheels:
                 wheel.control(*self._gains)

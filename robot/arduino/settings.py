@@ -17,10 +17,7 @@ SERVO_RATE = 250.0
 def _check_pin(name: str, given: object) -> None:
     # Pins 0 and 1 are the serial line, and the firmware checks nothing.
     if type(given) is not int or not 2 <= given <= 69:
-        raise ValueError(
-            f"{name} must be a pin's number, from 2 to 69, not {given!r}. On an Uno or a Nano, "
-            "A0 is 14."
-        )
+        raise ValueError(f"{name} must be a whole number from 2 to 69, not {given!r}.")
 
 
 @dataclass(frozen=True)

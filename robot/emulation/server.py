@@ -2,10 +2,11 @@
 
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import TextIO
 
-from ..body import check_measure
 from ..link import Link
+from .device import Device
 from .line import Line
 from .ports import Port, TerminalPort
 
@@ -37,12 +38,11 @@ class Server:
         if not self.closed and (data := self.port.receive()):
             self.line.write(data)
 
-    def run(self, speed: float = 1.0, until: Callable[[], bool] = lambda: False) -> None:
-        """Serve, `speed` times faster than the wall clock, until `until()` is true."""
-        check_measure("speed", speed, 0.01, 1000)
+    def serve(self, speed: float = 1.0) -> Iterator[None]:
+        """Run `speed` times faster than the wall clock, for as long as the caller iterates."""
         device = self.line.device
         last = time.monotonic()
-        while not until():
+        while True:
             pause = max(self.line.next_event - device.now, 0) / speed
             if self.closed:
                 time.sleep(pause)
@@ -52,12 +52,29 @@ class Server:
             # On a busy computer the clock slips, or the host would be blamed for our silence.
             self.advance(device.now + min((last - before) * speed, LONGEST_LEAP))
             self.listen()
+            yield
 
     def close(self) -> None:
         """Take the port away."""
         if not self.closed:
             self.closed = True
             self.port.close()
+
+
+class Trace:
+    """The truth as CSV: a row ten times a second while the robot moves, and one when it stops."""
+
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+        self._moving, self._due = True, 0.0
+        file.write("time,x,y,heading,moving\n")
+
+    def note(self, device: Device) -> None:
+        """Write a row, if one is due."""
+        if device.moving != self._moving or (device.moving and device.now >= self._due):
+            self._moving, self._due = device.moving, device.now + 0.1
+            figures = (f"{value:.4f}" for value in (device.now, *device.world.pose))
+            self.file.write(f"{','.join(figures)},{self._moving:d}\n")
 
 
 class LockstepLink(Link):

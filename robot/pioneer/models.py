@@ -115,8 +115,10 @@ class PioneerSettings:
     def __post_init__(self) -> None:
         if self.baud is not None and self.baud not in BAUD_RATES:
             raise ValueError(f"baud must be one of {sorted(BAUD_RATES)}, not {self.baud!r}.")
-        if self.model is not None and self.model not in MODELS:
+        if self.model is not None and str(self.model).lower() not in MODELS:
             raise ValueError(f"model must be one of {', '.join(MODELS)}, not {self.model!r}.")
+        if not isinstance(self.bumpers, bool):
+            raise ValueError(f"bumpers must be True or False, not {self.bumpers!r}.")
         check_measure("speed", self.speed, 0.05, 1, "metres per second")
         check_measure("turn_rate", self.turn_rate, 0.1, 2.5, "radians per second")
         for name, given in self._overrides().items():
@@ -124,7 +126,7 @@ class PioneerSettings:
 
     def model_of(self, subtype: str) -> Model:
         """The facts about a robot that reports `subtype`."""
-        base = self.model or re.sub(r"-lms\w+$", "", subtype)  # A laser changes none of them.
+        base = re.sub(r"-lms\w+$", "", (self.model or subtype).lower())  # A laser changes none.
         if base not in MODELS:
             raise UnknownModelError(
                 f"The robot says that it is a {subtype!r}, whose units are unknown, and a wrong "

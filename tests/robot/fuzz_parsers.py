@@ -1,7 +1,7 @@
 """Coverage-guided fuzzing of everything that reads bytes from a line.
 
 pip install atheris
-python tests/robot/fuzz_parsers.py -max_total_time=60 -max_len=600
+python tests/robot/fuzz_parsers.py -max_total_time=60 -max_len=600 -len_control=0
 """
 
 import sys

@@ -1,0 +1,69 @@
+"""`scoutgym emulate`: serve a robot's protocol, backed by the simulated world."""
+
+import os
+import sys
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import env_keywords
+
+
+def emulate(
+    context: typer.Context,
+    driver: Annotated[str, typer.Option(help="pioneer or arduino.")] = "pioneer",
+    settings: Annotated[
+        Path | None, typer.Option(help="The robot's settings file, as its driver reads it.")
+    ] = None,
+    tcp: Annotated[
+        int | None,
+        typer.Option(help="Serve this port of 127.0.0.1 (0: any), not a pseudo-terminal."),
+    ] = None,
+    speed: Annotated[float, typer.Option(help="How many times faster its clock runs.")] = 1.0,
+    seed: Annotated[int, typer.Option(min=0, help="Of the world, the start and the faults.")] = 0,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="NAME=VALUE; repeat for more. Chances: flip, drop, insert (a byte), split, delay "
+            "(a message). Seconds on its clock: longest_delay, restart, unplug, deaf, mute, "
+            "motors_off."
+        ),
+    ] = None,
+    baud: Annotated[
+        int | None, typer.Option(help="Garble a host that opens the terminal at another rate.")
+    ] = None,
+    trace: Annotated[
+        Path | None, typer.Option(help="Write the true pose to this CSV file, as it moves.")
+    ] = None,
+) -> None:
+    """Pretend to be a robot, until Ctrl-C. The first line printed is the port to connect to.
+
+    Choose the building with --world (default office), and the start with --start X,Y,HEADING.
+    """
+    from ..envs.checks import check_keywords, check_number
+    from ..envs.sonar.emulated import make_emulator
+    from ..robot.emulation.line import Faults, Line
+    from ..robot.emulation.ports import SocketPort, TerminalPort
+    from ..robot.emulation.server import Server, Trace
+
+    check_number("--speed", speed, 0.01, 1000)
+    faults = env_keywords(f"--{each}" for each in fault or [])
+    check_keywords(faults, Faults, kind="fault")
+    on_terminal = tcp is None and os.name == "posix"
+    if baud and not on_terminal:
+        raise ValueError("A socket has no baud rate. Leave out --baud or --tcp.")
+    line_faults = Faults(**faults)
+    device = make_emulator(driver, settings=settings, seed=seed, **env_keywords(context.args))
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        watch = Trace(stack.enter_context(trace.open("w", buffering=1))) if trace else None
+        port = TerminalPort(baud) if on_terminal else SocketPort(tcp or 0)
+        server = stack.enter_context(closing(Server(Line(device, line_faults, seed), port)))
+        print(port.name, flush=True)
+        if sys.stderr.isatty():
+            hint = f"scoutgym rollout --port {port.name} --driver {driver} --out run"
+            print(f"In another terminal: {hint}", file=sys.stderr)
+        for _ in server.serve(speed):
+            if watch:
+                watch.note(device)
