@@ -19,7 +19,15 @@ import cloudpickle
 from ... import __version__
 
 _PACKAGE = Path(__file__).parents[2]
-_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib", "/usr/share/")
+_SYSTEM = (
+    "/dev/",
+    "/etc/",
+    "/proc/",
+    "/sys/",
+    "/usr/lib",
+    "/usr/share/",
+    sysconfig.get_path("scripts"),
+)
 _CODE = {".py", ".pyc", ".so", ".pyd", ".nbi", ".nbc"}
 
 _watch: ContextVar[set[str] | None] = ContextVar("watch", default=None)

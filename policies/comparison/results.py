@@ -17,6 +17,7 @@ from ..scorecard import Chart, Metric
 from . import store
 from .statistics import Estimate, bootstrap
 
+FEWEST_FOR_A_VERDICT = 5
 ORACLE_NOTE = "An oracle reads the truth. It is a bound, not a competitor."
 
 
@@ -103,6 +104,8 @@ class Section:
                 continue
             estimate = self.difference(policy, self.reference)
             row = cells[policy] = self._cells(estimate, sign="+")
+            if len(self.records[policy]) < FEWEST_FOR_A_VERDICT:
+                continue
             for index, (metric, _, low, high) in enumerate(
                 zip(self.metrics, *estimate, strict=True)
             ):

@@ -4,14 +4,14 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ...envs.checks import check_number
+from ...envs.checks import check_number, require_extra
 from ..registry import simulated_id, split_policies
 from . import store
 from .match import Job, Match, play, prepare
@@ -19,7 +19,7 @@ from .provenance import digest
 from .report import write_report
 from .results import Results
 from .terminal import print_results
-from .workers import Map, cluster_workers, local_workers
+from .workers import Map, local_workers
 
 SUITE = ("SonarExplore-v0", "HomeInteraction-v0", "CareSiteInteraction-v0")
 PICTURED_SEEDS = 3
@@ -69,9 +69,12 @@ def compare(
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
 
     with ExitStack() as stack:
-        here = stack.enter_context(local_workers(jobs))
-        remote = scheduler is not None
-        spread = stack.enter_context(cluster_workers(scheduler)) if remote else here
+        spread = here = stack.enter_context(local_workers(jobs))
+        if remote := scheduler is not None:
+            require_extra("cluster", "distributed")
+            from .cluster import cluster_workers
+
+            spread = stack.enter_context(cluster_workers(scheduler, console))
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
         trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
         matches = sorted(here(prepare, trials), key=lambda match: env_ids.index(match.env_id))
@@ -106,11 +109,12 @@ def _run_missing(
         console.print(f"{done} of {total} episodes are already in {folder}.", soft_wrap=True)
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     csv_due = 0.0
     try:
-        with Progress(*columns, console=console, transient=True) as progress:
+        with progress, closing(spread(play, jobs)) as finished:
             bar = progress.add_task("Episodes", total=total, completed=done)
-            for record in spread(play, jobs):
+            for record in finished:
                 store.save_episode(folder, record)
                 records.append(record)
                 progress.advance(bar)

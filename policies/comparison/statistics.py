@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr, stdtrit
 
-RESAMPLES = 2000
+RESAMPLES = 4000
 
 
 class Estimate(NamedTuple):
@@ -29,11 +30,20 @@ def bootstrap(samples: ArrayLike) -> Estimate:
             chunk[:] = (weights @ values) / (weights @ known)
         mean = values.sum(axis=0) / known.sum(axis=0)
     interval = np.full((2, len(mean)), np.nan)
-    enough = known.sum(axis=0) > 1
-    if enough.any():
-        quantile = np.quantile if known.all() else np.nanquantile
-        interval[:, enough] = quantile(means[:, enough], [0.025, 0.975], axis=0)
+    counts = known.sum(axis=0)
+    for size in np.unique(counts[counts > 1]):
+        tail, alike = _tail(size), counts == size
+        quantile = np.quantile if size == count else np.nanquantile
+        interval[:, alike] = quantile(means[:, alike], [tail, 1 - tail], axis=0)
     return Estimate(mean, *interval)
+
+
+def _tail(size: int) -> float:
+    """The share of resamples to leave out at each end: Hesterberg's expanded percentile interval.
+
+    Leaving out 2.5% would give an interval that, for ten episodes, misses one time in ten.
+    """
+    return float(ndtr(np.sqrt(size / (size - 1)) * stdtrit(size - 1, 0.025)))
 
 
 def mean_curve(curves: list[list[list[float]]], x: NDArray[np.float64]) -> Estimate:

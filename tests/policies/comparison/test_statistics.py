@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -8,15 +9,16 @@ from scoutgym.policies.comparison.statistics import bootstrap, mean_curve
 
 
 def test_intervals_match_scipy():
-    samples = np.random.default_rng(1).exponential(size=(40, 3))
+    samples = np.random.default_rng(1).exponential(size=(200, 3))
     ours = bootstrap(samples)
     theirs = stats.bootstrap((samples,), np.mean, method="percentile", random_state=2)
     np.testing.assert_allclose(ours.mean, samples.mean(axis=0))
-    np.testing.assert_allclose([ours.low, ours.high], theirs.confidence_interval, rtol=0.03)
+    np.testing.assert_allclose([ours.low, ours.high], theirs.confidence_interval, rtol=0.015)
 
 
-def test_intervals_cover_the_true_mean_about_95_times_in_100():
-    _, low, high = bootstrap(np.random.default_rng(3).normal(size=(60, 600)))
+@pytest.mark.parametrize("episodes", [10, 60])
+def test_intervals_cover_the_true_mean_about_95_times_in_100(episodes):
+    _, low, high = bootstrap(np.random.default_rng(3).normal(size=(episodes, 1000)))
     assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.975
 
 

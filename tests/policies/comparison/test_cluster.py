@@ -2,12 +2,13 @@ import os
 import signal
 from pathlib import Path
 
+import distributed
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from scoutgym.policies.comparison import store
-
-distributed = pytest.importorskip("distributed")
+from scoutgym.policies.comparison.cluster import cluster_workers
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +38,17 @@ def test_a_cluster_without_the_files_that_loses_a_worker_gives_the_local_rows(
         import helper
         from scoutgym.policies import Policy
 
+        HOME = os.getpid()
+
         class Mine(Policy):
             def reset(self):
-                time.sleep(0.2 * ("DASK_PARENT" in os.environ))
+                time.sleep(0.2 * (os.getpid() != HOME))
 
             def act(self, observation):
                 return helper.choose(self.rng)
         """,
     )
-    arguments = {"policies": ["mine:Mine", "greedy"], "presence": "log.csv", "episodes": 8}
+    arguments = {"policies": ["mine:Mine", "greedy"], "presence": "log.csv", "episodes": 6}
     local = quick(**arguments, out="local")
 
     save, killed = store.save_episode, []
@@ -63,3 +66,20 @@ def test_a_cluster_without_the_files_that_loses_a_worker_gives_the_local_rows(
     remote = quick(**arguments, out="remote", scheduler=cluster.scheduler_address)
     assert killed[0] > 0
     pd.testing.assert_frame_equal(remote.episodes(), local.episodes())
+
+
+def test_a_job_that_no_worker_can_read_ends_the_run(cluster):
+    class Unreadable:
+        def __reduce__(self):
+            return only_here, (os.getpid(),)
+
+    def only_here(pid):
+        if pid != os.getpid():
+            raise ModuleNotFoundError("No module named 'scoutgym'")
+        return Unreadable()
+
+    with (
+        cluster_workers(cluster.scheduler_address, Console(quiet=True)) as spread,
+        pytest.raises(Exception, match=r"(?i)scoutgym|deserializ"),
+    ):
+        list(spread(print, [(Unreadable(),)]))
