@@ -1,0 +1,135 @@
+"""The spaces, and the observation as it is drawn from belief."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ..kernels import hot_kernel
+from .belief import Knowledge
+from .geometry import BEAMS, CELL, PIXEL, STRIDE, VIEW, Pose, pose_of, relative
+from .mapping import Grid, saturation
+
+Observation = dict[str, NDArray[Any]]
+
+POSE_UNIT = 10.0
+"""Metres to a unit of `pose` and `goal`."""
+_FURTHEST = 1000.0  # units; spaces must be bounded
+
+OBSERVATION = [
+    ("collision", "f4", (1,)),
+    ("goal", "f4", (3,)),
+    ("map", "u1", (2, VIEW, VIEW)),
+    ("measured", "f4", (BEAMS,)),
+    ("pose", "f4", (4,)),
+    ("sonar", "f4", (BEAMS,)),
+]
+"""The fields of a record that `observe` fills."""
+
+
+def action_space() -> spaces.Box:
+    """Turn by -π to π, then drive 0 to 1 m."""
+    return spaces.Box(-1, 1, (2,), np.float32)
+
+
+def observation_space(*, goal: bool = False) -> spaces.Dict:
+    """The same in every world and for every body."""
+    edge = np.array([_FURTHEST, _FURTHEST, 1, 1], np.float32)
+    parts: dict[str, spaces.Space[Any]] = {
+        "sonar": spaces.Box(0, 1, (BEAMS,), np.float32),
+        "measured": spaces.Box(0, 1, (BEAMS,), np.float32),
+        "map": spaces.Box(0, 255, (2, VIEW, VIEW), np.uint8),
+        "pose": spaces.Box(-edge, edge),
+        "collision": spaces.Box(0, 1, (1,), np.float32),
+    }
+    if goal:
+        parts["goal"] = spaces.Box(np.array([0, -1, -1], np.float32), edge[1:])
+    return spaces.Dict(parts)
+
+
+def checked_action(action: Any) -> NDArray[np.float32]:
+    """`action` as two finite numbers."""
+    try:
+        values = np.asarray(action, np.float32)
+        if values.shape == (2,) and math.isfinite(sum(values.tolist())):
+            return values
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        f"An action is two finite numbers from -1 to 1, (turn, drive), not {action!r}."
+    )
+
+
+@hot_kernel
+def to_move(action: NDArray[np.float32]) -> tuple[float, float]:
+    """The turn in radians and the distance in metres. An action out of range is clipped."""
+    turn, drive = min(max(action[0], -1.0), 1.0), min(max(action[1], -1.0), 1.0)
+    return float(math.pi * turn), float(STRIDE * (drive + 1) / 2)
+
+
+def to_action(turn: float, distance: float) -> NDArray[np.float32]:
+    """The inverse of `to_move`."""
+    turn, drive = math.remainder(turn, math.tau) / math.pi, 2 * distance / STRIDE - 1
+    return np.array([turn, min(max(drive, -1), 1)], np.float32)
+
+
+def observed_pose(observation: Observation) -> Pose:
+    """The estimated pose in metres and radians."""
+    x, y, cos, sin = observation["pose"].tolist()
+    return x * POSE_UNIT, y * POSE_UNIT, math.atan2(sin, cos)
+
+
+@hot_kernel
+def observe(knowledge: Knowledge, collided: bool, goal: Pose, record: Any) -> None:
+    """Fill a record that has the fields of `OBSERVATION`. `goal` is relative to the start."""
+    pose = pose_of(knowledge.pose)
+    for beam in range(BEAMS):
+        record["sonar"][beam] = knowledge.sonar[beam]
+        record["measured"][beam] = knowledge.measured[beam]
+    for axis in range(2):
+        record["pose"][axis] = min(max(pose[axis] / POSE_UNIT, -_FURTHEST), _FURTHEST)
+    record["pose"][2], record["pose"][3] = math.cos(pose[2]), math.sin(pose[2])
+    record["collision"][0] = collided
+    ahead, left, _ = relative(pose, goal)
+    distance = math.sqrt(ahead**2 + left**2)
+    record["goal"][0] = min(distance / POSE_UNIT, _FURTHEST)
+    record["goal"][1], record["goal"][2] = (
+        (ahead / distance, left / distance) if distance else (1.0, 0.0)
+    )
+    _view(knowledge.grid, pose, knowledge.canvas, record["map"])
+
+
+@hot_kernel
+def _view(grid: Grid, pose: Pose, scratch: NDArray[np.float32], picture: Any) -> None:
+    """M and saturated confidence around the robot, heading up. Off the grid, its edge repeats."""
+    ledger, (height, width) = grid.ledger[0], grid.model.shape
+    # Positions are whole multiples of 2⁻¹⁶ cells from the robot's own, so they add exactly.
+    pitch = 2**16 * PIXEL / CELL
+    cos, sin = round(pitch * math.cos(pose[2])), round(pitch * math.sin(pose[2]))
+    x, y = round(2**16 * (pose[0] / CELL + 0.5)), round(2**16 * (pose[1] / CELL + 0.5))
+    row, column = np.int32(ledger["row"] + (y >> 16)), np.int32(ledger["column"] + (x >> 16))
+    corner_x = (x & 0xFFFF) + (VIEW - 1) * (cos - sin) // 2
+    corner_y = (y & 0xFFFF) + (VIEW - 1) * (sin + cos) // 2
+    cells, scale = scratch[0].view(np.uint32), saturation(grid)
+    for down in range(VIEW):
+        for across in range(VIEW):
+            at_x = np.int32(corner_x - down * cos + across * sin)
+            at_y = np.int32(corner_y - down * sin - across * cos)
+            at_column = _clamp(np.int32(column + (at_x >> 16)), np.int32(width - 1))
+            at_row = _clamp(np.int32(row + (at_y >> 16)), np.int32(height - 1))
+            cells[down * VIEW + across] = at_row * width + at_column
+    model, evidence = grid.model.flat, grid.evidence.flat
+    for pixel in range(VIEW * VIEW):
+        scratch[1, pixel], scratch[2, pixel] = model[cells[pixel]], evidence[cells[pixel]]
+    for down in range(VIEW):
+        for across in range(VIEW):
+            pixel = down * VIEW + across
+            picture[0, down, across] = np.int32(scratch[1, pixel] * np.float32(255.99))
+            picture[1, down, across] = np.int32(min(scratch[2, pixel] * scale, np.float32(255)))
+
+
+@hot_kernel
+def _clamp(index: np.int32, last: np.int32) -> np.int32:
+    return min(max(index, np.int32(0)), last)

@@ -1,0 +1,166 @@
+"""The sonar envs' keywords."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...robot.body import Body
+from ...robot.presets import BODIES
+from ..checks import check_choice, check_flag, check_number
+from .mapping import MapSettings
+from .ring import scan_reach
+from .worlds import World
+
+PAY_PER_SQUARE_METRE = 0.1
+ARRIVAL_PAY = 10.0
+ARRIVAL_RADIUS = 0.5
+MAX_PEOPLE = 1000
+_HALF_LIFE_AMONG_PEOPLE = 100.0
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How far real motion strays from what odometry reports, as standard deviations.
+
+    Attributes:
+        distance: a share of each distance.
+        turn: a share of each turn.
+        heading: radians a step.
+        veer: a steady bias, in radians per metre, to one side for a whole episode.
+    """
+
+    distance: float = 0.03
+    turn: float = 0.02
+    heading: float = math.radians(0.5)
+    veer: float = math.radians(0.1)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_number(f"Drift's {name}", value, 0, 0.2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BeliefSettings:
+    """What a robot makes of its sensors and what it pays for, simulated or real.
+
+    Attributes:
+        position_control: correct the estimated pose by matching each scan to the map.
+        reflex: shorten a move when the last scan shows something in the way.
+        mapper: "networks" for the paper's R and C, or "log-odds" for a classic occupancy grid.
+        networks: a file of weights from `scoutgym train --networks`.
+        half_life: scans after which confidence has decayed to half. By default it does not decay,
+            or has a half-life of 100 scans if there are simulated people.
+        time_cost: reward lost per second.
+        collision_cost: reward lost per collision.
+    """
+
+    position_control: bool = False
+    reflex: bool = False
+    mapper: str = "networks"
+    networks: str | os.PathLike[str] | None = None
+    half_life: float | None = None
+    time_cost: float = 0.01
+    collision_cost: float = 0.25
+
+    def __post_init__(self) -> None:
+        check_flag("position_control", self.position_control)
+        check_flag("reflex", self.reflex)
+        check_number("time_cost", self.time_cost, 0)
+        check_number("collision_cost", self.collision_cost, 0)
+
+    def for_map(self, body: Body) -> MapSettings:
+        """The settings of the map that `body` builds."""
+        return MapSettings(self.mapper, self.networks, self.half_life, scan_reach(body))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulationSettings(BeliefSettings):
+    """The world and the body.
+
+    Attributes:
+        world: a generator's or a real building's name, a path, an array, a `FloorPlan`, or a
+            function from a random generator to one.
+        resolution: metres per cell of a bare image or an array.
+        area: a generated building's square metres.
+        body: a preset's name, or a `Body`.
+        radius, speed, turn_rate, scan_time: in place of the body's own.
+        odometry: "exact", "drift", or a `Drift`.
+        people: how many walk about.
+        max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
+    """
+
+    world: World = "office"
+    resolution: float | None = None
+    area: float | None = None
+    body: str | Body = "columbus"
+    radius: float | None = None
+    speed: float | None = None
+    turn_rate: float | None = None
+    scan_time: float | None = None
+    odometry: str | Drift = "exact"
+    people: int = 0
+    max_steps: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.body, Body):
+            check_choice("body", self.body, BODIES)
+        if not isinstance(self.odometry, Drift):
+            check_choice("odometry", self.odometry, ("exact", "drift"))
+        check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
+        if self.max_steps is not None:
+            check_number("max_steps", self.max_steps, 1, whole=True)
+        if self.people and self.half_life is None:
+            object.__setattr__(self, "half_life", _HALF_LIFE_AMONG_PEOPLE)
+
+    @cached_property
+    def robot(self) -> Body:
+        """The body, with any figures that were given in place of its own."""
+        names = ("radius", "speed", "turn_rate", "scan_time")
+        changes = {name: vars(self)[name] for name in names if vars(self)[name] is not None}
+        return replace(BODIES[self.body] if isinstance(self.body, str) else self.body, **changes)
+
+    @property
+    def drift(self) -> Drift:
+        """`odometry` as figures."""
+        if isinstance(self.odometry, Drift):
+            return self.odometry
+        return Drift() if self.odometry == "drift" else Drift(0, 0, 0, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExploreSettings(SimulationSettings):
+    """Exploring.
+
+    Attributes:
+        reward: "confidence" pays for what the map gains, "coverage" for true coverage.
+        coverage_goal: the share of the reachable floor that ends the episode.
+    """
+
+    reward: str = "confidence"
+    coverage_goal: float = 0.95
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("reward", self.reward, ("confidence", "coverage"))
+        check_number("coverage_goal", self.coverage_goal, 0.01, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NavigateSettings(SimulationSettings):
+    """Going somewhere.
+
+    Attributes:
+        reward: "arrival" pays on arrival alone; "confidence" and "coverage" also pay on the way,
+            as they do when exploring.
+        return_home: after the goal, make the start the goal.
+    """
+
+    reward: str = "arrival"
+    return_home: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("reward", self.reward, ("arrival", "confidence", "coverage"))
+        check_flag("return_home", self.return_home)
