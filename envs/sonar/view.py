@@ -52,7 +52,7 @@ class View:
     def draw_cells(
         self, panel: pygame.Surface, cells: NDArray[np.uint8], side: float, colours: list[Colour]
     ) -> None:
-        """Draw a grid whose corner is the origin. Shrinking averages, so thin walls stay visible."""
+        """Draw a grid whose corner is the origin. Shrinking averages, so thin walls show."""
         half = np.array([WIDTH, HEIGHT]) / (2 * self.scale)
         centre, limit = np.array([self.x, self.y]), cells.shape[::-1]
         left, bottom = np.clip((centre - half) // side, 0, limit).astype(int)

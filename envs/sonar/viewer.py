@@ -12,6 +12,7 @@ from .geometry import Pose, compose, pose_of
 from .mapping import saturation
 from .settings import ARRIVAL_RADIUS
 from .step import current_goal
+from .utility import Utility
 from .view import HEIGHT, WIDTH, MapProjection, View
 from .walkers import WALKER_RADIUS
 
@@ -26,6 +27,9 @@ _CONFIDENCE = ramp((16, 22, 44), (30, 110, 160), (225, 245, 235))
 _UTILITY = ramp((50, 20, 90), (190, 55, 100), (250, 150, 50), (252, 245, 170))
 _UTILITY[0] = _WALL
 
+_MID_UTILITY = 8.0  # metres from a goal at the middle of the ramp
+_MOST_UPDATES = 20  # beyond which planning afresh is quicker
+
 _GAP, _HEADER = 10, 26
 _SIZE = (2 * WIDTH + 3 * _GAP, 2 * (HEIGHT + _HEADER) + _GAP + STATUS_HEIGHT)
 
@@ -33,7 +37,7 @@ _SIZE = (2 * WIDTH + 3 * _GAP, 2 * (HEIGHT + _HEADER) + _GAP + STATUS_HEIGHT)
 class SonarViewer:
     """Draws an env. With no simulation behind it, as on a real robot, it draws the belief alone.
 
-    All four panels show the same part of the floor, so the map is turned to lie as the building does.
+    All four panels show the same part of the floor, so the map is turned to match the building.
     """
 
     def __init__(self, env: "SonarEnv") -> None:
@@ -50,6 +54,8 @@ class SonarViewer:
         self._scene: tuple[object, object] = (None, None)
         self._steps_drawn = 0
         self._projected: tuple[object, MapProjection] | None = None
+        self._utility = Utility(env.map, env.body.radius)
+        self._followed: tuple[object, int] = (None, 0)
         self._draw_headers()
 
     def render(self) -> NDArray[np.uint8] | None:
@@ -63,6 +69,7 @@ class SonarViewer:
         self._aim(pose)
         self._extend_paths(start)
         self._draw_world(pose)
+        self._follow_map()
         self._draw_belief(start)
         for panel in self._panels:
             if env.task == "navigate" and simulation:
@@ -99,7 +106,7 @@ class SonarViewer:
         if not fresh and view == self._view:
             return
         self._view, self._scene, self._steps_drawn = view, (trail, building), 0
-        self._ground.fill(_UNKNOWN if building else _FLOOR)
+        self._ground.fill(_WALL if building else _FLOOR)
         if building:
             colours = [_FLOOR, _WALL, _SOFT, _UNKNOWN]
             view.draw_cells(self._ground, building.cells, building.terrain.resolution, colours)
@@ -134,10 +141,19 @@ class SonarViewer:
         confidence = np.minimum(grid.evidence[window] * saturation(grid), 255)
         projection.draw(self._panels[1], (grid.model[window] * 255).astype(np.uint8), _MODEL)
         projection.draw(self._panels[2], confidence.astype(np.uint8), _CONFIDENCE)
-        projection.draw(self._panels[3], self._utility(window), _UTILITY)
+        # A fixed scale that never runs out; fmax turns NaN, for out of reach, into level 0.
+        utility = np.fmax(1 + 254 / (1 - self._utility.values()[window] / _MID_UTILITY), 0)
+        projection.draw(self._panels[3], utility.astype(np.uint8), _UTILITY)
 
-    def _utility(self, window):
-        return np.zeros_like(self.env.map.grid.best[window])
+    def _follow_map(self) -> None:
+        """Bring the utility up to date with the scans since the last frame."""
+        trail, (followed, steps) = self.env.trail, self._followed
+        if trail is not followed or len(trail) - steps > _MOST_UPDATES:
+            self._utility.rebuild()
+        else:
+            for x, y, _ in trail[steps:]:
+                self._utility.update(x, y)
+        self._followed = trail, len(trail)
 
     def _draw_headers(self) -> None:
         canvas = self.canvas
