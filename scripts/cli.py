@@ -12,6 +12,7 @@ from .emulate import emulate
 from .options import ENV_KEYWORDS
 from .play import play
 from .record import record
+from .rollout import rollout
 
 BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
 
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.command(context_settings=ENV_KEYWORDS)(compare)
 app.command(context_settings=ENV_KEYWORDS)(play)
 app.command(context_settings=ENV_KEYWORDS)(record)
+app.command(context_settings=ENV_KEYWORDS)(rollout)
 app.command(context_settings=ENV_KEYWORDS)(emulate)
 app.command()(benchmark)
 

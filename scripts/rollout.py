@@ -1,0 +1,120 @@
+"""`scoutgym rollout`."""
+
+import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import gymnasium as gym
+import typer
+from typer import Option
+
+from .options import env_keywords
+
+
+def rollout(
+    context: typer.Context,
+    port: Annotated[
+        str | None, Option(metavar="DEVICE", help="/dev/ttyUSB0, COM3, or any pyserial URL.")
+    ] = None,
+    driver: Annotated[
+        str, Option(metavar="NAME", help="pioneer, arduino, or module:Class.")
+    ] = "pioneer",
+    settings: Annotated[
+        Path | None, Option(metavar="FILE", help="The robot's sizes, pins and speed caps.")
+    ] = None,
+    policy: Annotated[
+        str, Option(metavar="NAME", help="A baseline, module:name, or a trained agent's folder.")
+    ] = "dp",
+    out: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="For the steps and the map.  [default: a new one in runs/]"),
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many.")] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The policy's seed.")] = 0,
+    headless: Annotated[bool, Option("--headless", help="Open no window.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Print the model, battery and ranges. Nothing moves.")
+    ] = False,
+    replay: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Rebuild a run's map, without the robot.")
+    ] = None,
+) -> None:
+    """Run a policy on a real or emulated robot. Ctrl-C, or closing the window, stops it.
+
+    Any other option is a keyword of RealRobot-v0: --no-position-control, --mapper log-odds.
+    """
+    keywords = env_keywords(context.args)
+    if replay and (port or check):
+        raise ValueError("--replay needs no robot. Leave out --port and --check.")
+    if replay:
+        _replay(replay, out, keywords)
+    elif port is None:
+        raise ValueError("Give the robot's --port. Without a robot, `scoutgym emulate` prints one.")
+    elif check:
+        _check(port, driver, settings)
+    else:
+        keywords |= {"port": port, "driver": driver, "settings": settings}
+        keywords |= {} if steps is None else {"max_steps": steps}
+        _run(keywords, policy, seed, out, headless)
+
+
+def _check(port: str, driver: str, settings: Path | None) -> None:
+    from ..envs.sonar.robots import driver_class, robot_settings
+
+    with driver_class(driver)(port, robot_settings(driver, settings)) as robot:
+        ranges = robot.ping()
+    print(f"Model: {robot.model}")
+    print("Battery:", "not reported" if robot.battery is None else f"{robot.battery:.1f} V")
+    print("Bearing  Range   (counter-clockwise from straight ahead; from each transducer)")
+    for (_, _, bearing), echo in zip(robot.body.sonar.mounts, ranges, strict=True):
+        words = "no reading" if math.isnan(echo) else "no echo" if echo == math.inf else ""
+        degrees = math.remainder(math.degrees(bearing), 360)
+        print(f"{degrees:6.0f}°  {words or f'{echo:.2f} m'}")
+
+
+def _run(
+    keywords: dict[str, Any], policy: str, seed: int, out: Path | None, headless: bool
+) -> None:
+    from datetime import datetime
+
+    from ..envs.canvas import has_display
+    from ..policies.episode import play_out
+    from ..policies.registry import make_policy
+    from ..wrappers.rollout import MAP, RecordRollout, check_unused
+
+    out = out or Path("runs", f"rollout-{datetime.now():%Y%m%d-%H%M%S}")
+    check_unused(out)
+    mode = "human" if not headless and has_display() else None
+    with ExitStack() as stack:
+        env = stack.enter_context(gym.make("scoutgym/RealRobot-v0", render_mode=mode, **keywords))
+        real: Any = env.unwrapped
+        agent = make_policy(policy, env, seed)
+        env = RecordRollout(env, out)
+        observation, _ = env.reset(seed=seed)
+        print(f"{real.robot.model} is starting. Ctrl-C stops it.", flush=True)
+        stack.callback(lambda: print(f"Steps: {real.steps}. Map: {out / MAP}"))
+        for step in play_out(env, agent, observation):
+            print(_progress(real, step.info), flush=True)
+            if real.viewer and real.viewer.canvas.dismissed:
+                break
+
+
+def _progress(env: Any, info: dict[str, Any]) -> str:
+    x, y, heading = env.belief.pose
+    battery = f"  {info['battery']:.1f} V" if "battery" in info else ""
+    return (
+        f"step {env.steps:4d}  x {x:6.2f} m  y {y:6.2f} m  heading {math.degrees(heading):4.0f}°  "
+        f"driven {info['distance']:.1f} m  collisions {info['collisions']}{battery}"
+    )
+
+
+def _replay(folder: Path, out: Path | None, keywords: dict[str, Any]) -> None:
+    from ..wrappers.rollout import MAP, check_unused, replay
+
+    if out:
+        check_unused(out)
+    env = replay(folder, **keywords)
+    path = out / MAP if out else (folder if folder.is_dir() else folder.parent) / "replayed.yaml"
+    env.save_map(path)
+    print(f"Steps: {env.steps}. Map: {path}")
