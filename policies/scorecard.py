@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -42,11 +42,13 @@ class Score:
 class Scorecard(ABC):
     """Follows one episode, from just after `reset`. Unlike a policy, it may read the truth."""
 
-    metrics: ClassVar[tuple[Metric, ...]]
+    metrics: tuple[Metric, ...]
     """The headline metric comes first. The runner adds the return and the number of steps."""
-    charts: ClassVar[tuple[Chart, ...]] = ()
-    note: ClassVar[str] = ""
+    charts: tuple[Chart, ...] = ()
+    note: str = ""
     """What a reader of the table must know to read it right."""
+    legend: str = ""
+    """What the picture shows."""
 
     def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
         self.env: Any = env.unwrapped

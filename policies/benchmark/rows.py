@@ -6,6 +6,7 @@ from functools import partial as do
 from ...envs.sonar.worlds import BUILDINGS, GENERATORS
 from ..registry import POLICIES
 from . import samples
+from .planning import full_plan, replanning, scipy_plan
 from .timing import Row
 from .workloads import (
     command,
@@ -77,13 +78,11 @@ def interaction() -> list[Row]:
 
 def vector() -> list[Row]:
     """Vector envs: random steps on all cores, with resets"""
-    batch = do(Row, wall=True)
+    batch = do(Row, wall=True, warm_up=False)
     return [
-        batch("64 offices", do(vector_stepping, EXPLORE, 64, 1000), "steps/s", 40, IR_SIM),
-        batch("1,024 homes", do(vector_stepping, HOME, 1024, 1440, days=1), "steps/s", 8, CARTPOLE),
-        batch(
-            "1,024 care sites", do(vector_stepping, CARE_SITE, 1024, 1440), "steps/s", 8, CARTPOLE
-        ),
+        batch("64 offices", do(vector_stepping, EXPLORE, 64), target=40, yardstick=IR_SIM),
+        batch("1,024 homes", do(vector_stepping, HOME, 1024), target=8, yardstick=CARTPOLE),
+        batch("1,024 care sites", do(vector_stepping, CARE_SITE, 1024), "steps/s", 8, CARTPOLE),
         Row("each office", do(vector_memory, EXPLORE, 64), "MB", 2),
     ]
 
@@ -107,9 +106,16 @@ def policies() -> list[Row]:
 
 
 def planning() -> list[Row]:
-    """Planning: one plan or decision"""
+    """Planning: on 2150 × 2150 cells, and over a horizon"""
     horizon = do(thinking, CARE_SITE, after=3000)
+    scipy = Row("Dijkstra", scipy_plan, "s", warm_up=False)
+    full = Row("full plan", full_plan, "s", 3, scipy)
+    both = f"from {full_plan.__module__} import *; full_plan()(); replanning(everywhere=True)()"
     return [
+        full,
+        Row("replan, for the robot", do(replanning, everywhere=False), "s", 20, full),
+        Row("replan, for every cell", do(replanning, everywhere=True), "s", 20, full),
+        Row("planning, peak", do(peak_memory, both), "MB", 1000),
         Row("horizon: 50 min, 12 nodes", do(horizon, "horizon,minutes=50"), "s", 100e-6),
         Row(
             "horizon: a day, 100 nodes",

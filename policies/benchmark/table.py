@@ -13,7 +13,7 @@ from ...envs.checks import check_choice, check_number
 from .rows import GROUPS, ON_REQUEST
 from .timing import Measurement, Row, measure
 
-_WIDTHS = (28, 18, 19, 11)
+_WIDTHS = (27, 18, 18, 12)
 
 
 def benchmark(groups: Sequence[str] = (), only: str = "", seconds: float = 0.4) -> None:

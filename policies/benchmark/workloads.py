@@ -65,16 +65,21 @@ def stepping_within(env: str, steps: int = 1000, **keywords: Any) -> Work:
     return work
 
 
-def vector_stepping(env: str, envs: int, steps: int, **keywords: Any) -> Work:
-    """Random actions through `gym.make_vec`. `steps` should span an episode, for its reset."""
+def vector_stepping(env: str, envs: int, **keywords: Any) -> Work:
+    """Random actions through `gym.make_vec`, until there has been a reset for each env."""
     made = gym.make_vec(env_id(env), envs, **keywords)
     made.reset(seed=0)
     actions = _random_actions(made.action_space, 251)
+    made.step(next(actions))
 
     def work() -> int:
-        for _ in range(steps):
-            made.step(next(actions))
-        return envs * steps
+        steps = ended = 0
+        while ended < envs:
+            _, _, terminated, truncated, _ = made.step(next(actions))
+            steps += envs
+            ended += int(np.count_nonzero(terminated | truncated))
+        made.step(next(actions))  # in which the last of them reset
+        return steps + envs - ended
 
     return work
 
@@ -190,7 +195,7 @@ def peak_memory(code: str) -> float:
 
 def vector_memory(env: str, envs: int) -> float:
     """The MB that each further env of a vector env takes."""
-    one, many = (peak_memory(f"vector_stepping({env!r}, {n}, 300)()") for n in (1, envs + 1))
+    one, many = (peak_memory(f"vector_stepping({env!r}, {n})()") for n in (1, envs + 1))
     return (many - one) / envs
 
 

@@ -95,6 +95,7 @@ def prepare(
         "metrics": [asdict(metric) for metric in (*scorecard.metrics, *TOTALS)],
         "charts": [asdict(chart) for chart in scorecard.charts],
         "note": scorecard.note,
+        "legend": scorecard.legend,
     }
     return Match(env_id, packed_env, packed, settings)
 
@@ -169,7 +170,6 @@ def _png(score: Score) -> str | None:
         return None
     from PIL import Image
 
-    image, buffer = Image.fromarray(score.picture), io.BytesIO()
-    image.thumbnail((900, 900))
-    image.save(buffer, "png")
+    buffer = io.BytesIO()
+    Image.fromarray(score.picture).quantize(128, Image.Quantize.FASTOCTREE).save(buffer, "png")
     return base64.b64encode(buffer.getvalue()).decode()

@@ -57,7 +57,7 @@ def env(tmp_path, monkeypatch):
 def test_every_name_in_the_tables_exists(task):
     for name in (*registry.POLICIES[task], *registry.LINE_UPS[task]):
         assert callable(registry.resolve_policy(name, task)[0])
-    assert registry.scorecard_class(task).metrics
+    assert registry.scorecard_class(task).charts
 
 
 @pytest.mark.parametrize("name", ["Sitter", "Plain", "factory", "load", "function", "model"])
