@@ -1,10 +1,13 @@
 """Section 3's exploration utility on a sonar map: the costs that the planner works with."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import hot_kernel
 from .geometry import CELL, GROWTH
+from .hazards import UNSEEN, Hazards, new_hazards
 from .interpret import WINDOW
 from .mapping import Grid, SonarMap
 from .planner import NEVER, STRAIGHT, Costs, Planner, Values
@@ -13,48 +16,171 @@ OPEN_FLOOR = 8
 """L on floor that is surely free."""
 METRE = OPEN_FLOOR * STRAIGHT / CELL
 """The cost of a metre of such floor."""
-ENTERABLE = 0.5
-"""Below this M, a cell is believed enterable."""
+_REACH = WINDOW // 2 + 4  # cells around a scan whose costs it can change
+_DEAREST = 60_000
+
+
+class Tuning(NamedTuple):
+    wall: float = 600.0
+    power: float = 5.0
+    near_wall: float = 0.03
+    margin: float = 0.22
+    tight: float = 3.0
+    inside: float = 0.03
+    inside_cost: float = 20.0
+    bump: float = 30.0
+    worth: float = 6.0
+    full: float = 255.0
+    enterable: float = 0.25
+    probe: float = 25.0
+    unknown: float = 2.0
+
+
+TUNING = Tuning()
 
 
 class Utility:
-    """A plan over a map, which follows the map's changes."""
+    """A plan over a map that follows the map's changes, toward wherever confidence is low.
+
+    Subclasses choose other goals by overriding `stop_costs`.
+    """
 
     def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
-        self.map, self.radius = map, radius
+        self.map, self.radius = map, float(radius)
+        self.tuning = TUNING
+        self.grid, self._start = map.grid, map.cell(0.0, 0.0)
+        self.hazards = new_hazards(map.model.shape)
         self.rebuild()
+
+    def follow_growth(self) -> None:
+        """Keep up with a map that has grown."""
+        if self.map.grid is not self.grid:
+            self.rebuild()
 
     def rebuild(self) -> None:
         """Start the plan afresh from the whole map."""
-        self._grid = self.map.grid
-        self.planner = Planner(*self._costs(0, 0, *self._grid.model.shape))
+        if self.map.grid is not self.grid:
+            old, start = self.hazards, self.map.cell(0.0, 0.0)
+            self.hazards = new_hazards(self.map.model.shape)
+            below, left = start[0] - self._start[0], start[1] - self._start[1]
+            if self.map.grid.ledger is self.grid.ledger:  # it has grown, and not been reset
+                for new, kept in zip(self.hazards, old, strict=True):
+                    new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
+            self.grid, self._start = self.map.grid, start
+        self.planner = Planner(*self._costs(0, 0, *self.grid.model.shape))
 
     def update(self, x: float, y: float) -> None:
-        """Follow a scan that was taken at (x, y)."""
-        if self.map.grid is not self._grid:
-            self.rebuild()
-        row, column = self.map.cell(x, y)
-        bottom, left = row - WINDOW // 2, column - WINDOW // 2
-        self.planner.update(bottom, left, *self._costs(bottom, left, WINDOW, WINDOW))
+        """Phases 1 and 2 for the cells around (x, y), where a scan was taken."""
+        self.follow_growth()
+        (row, column), (height, width) = self.map.cell(x, y), self.grid.model.shape
+        bottom, left = max(row - _REACH, 0), max(column - _REACH, 0)
+        size = min(row + _REACH, height) - bottom, min(column + _REACH, width) - left
+        self.planner.update(bottom, left, *self._costs(bottom, left, *size))
 
     def _costs(self, bottom: int, left: int, height: int, width: int) -> tuple[Costs, Values]:
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
-        _costs(self._grid, bottom, left, step, stop)
+        step_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, step)
+        self.stop_costs(bottom, left, stop)
         return step, stop
+
+    def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
+        """Fill `stop` with c(x) for a window of the map."""
+        _confidence_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, stop)
 
     def values(self) -> NDArray[np.float32]:
         """The converged utility of every cell, in metres of open floor. NaN where there is none."""
         self.planner.propagate()
         value = self.planner.value
-        return np.where(value < NEVER, value.astype(np.float32) / np.float32(-METRE), np.nan)
+        known = (value < NEVER) & (self.grid.evidence > 0)
+        return np.where(known, value.astype(np.float32) / np.float32(-METRE), np.nan)
 
 
 @hot_kernel
-def _costs(grid: Grid, bottom: int, left: int, step: Costs, stop: Values) -> None:
+def tightness(clearance: float, radius: float, t: Tuning) -> float:
+    """How many times dearer than open floor a spot is, for its distance from the nearest echo."""
+    gap = clearance - radius
+    return (
+        t.tight * (max(t.margin - gap, 0.0) / t.margin) ** 2
+        + t.inside_cost * (max(t.inside - gap, 0.0) / 0.05) ** 2
+    )
+
+
+@hot_kernel
+def step_costs(
+    grid: Grid, hazards: Hazards, radius: float, t: Tuning, bottom: int, left: int, step: Costs
+) -> None:
+    """L(x): it rises steeply with M but stays finite, since a blurred doorway looks half shut."""
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
-            cell = bottom + row, left + column
+            cell = np.uintp(bottom + row), np.uintp(left + column)
             model = grid.model[cell]
-            step[row, column] = OPEN_FLOOR + 4000 * model**5 if grid.evidence[cell] > 0 else 0
-            known = grid.best[cell]
-            stop[row, column] = known * 10 if model < 0.3 and known < 255 else NEVER
+            dearer = t.wall * model**5
+            if grid.evidence[cell] == 0:
+                dearer = t.unknown
+            if hazards.seen_from[cell] != UNSEEN:
+                near = min(max(1.5 - hazards.seen_from[cell] / 100, 0.0) * 2, 1.0)
+                dearer *= 1 - near * (1 - t.near_wall)
+                dearer += near * tightness(hazards.clearance[cell] / 100, radius, t)
+            dearer += t.bump * hazards.bumps[cell]
+            step[row, column] = min(OPEN_FLOOR * (1 + dearer), _DEAREST)
+
+
+@hot_kernel
+def is_enterable(
+    grid: Grid, hazards: Hazards, radius: float, t: Tuning, cell: tuple[int, int]
+) -> bool:
+    """Whether a cell may be a goal: believed free, not known to be tight, and not given up."""
+    tight = hazards.seen_from[cell] != UNSEEN and hazards.clearance[cell] < 100 * radius + 5
+    return grid.model[cell] < t.enterable and not tight and not hazards.given_up[cell]
+
+
+@hot_kernel
+def last_resort(grid: Grid, hazards: Hazards, t: Tuning, cell: tuple[int, int]) -> int:
+    """The cost of stopping on a cell that no scan has reached, wherever it is.
+
+    When nothing better is left, this sends the robot to try the likeliest gaps in the walls.
+    """
+    return (
+        int(t.probe * METRE) if grid.evidence[cell] == 0 and not hazards.given_up[cell] else NEVER
+    )
+
+
+@hot_kernel
+def _confidence_costs(
+    grid: Grid, hazards: Hazards, radius: float, t: Tuning, bottom: int, left: int, stop: Values
+) -> None:
+    """c(x) is the cumulative confidence, on cells that the robot believes it can enter."""
+    for row in range(stop.shape[0]):
+        for column in range(stop.shape[1]):
+            cell = bottom + row, left + column
+            if grid.best[cell] < t.full and is_enterable(grid, hazards, radius, t, cell):
+                stop[row, column] = grid.best[cell] * (t.worth * METRE / 255)
+            else:
+                stop[row, column] = last_resort(grid, hazards, t, cell)
+
+
+class GoalUtility(Utility):
+    """A plan toward one point. Floor that has not been seen is assumed to be passable."""
+
+    def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
+        self.goal, self.tolerance = (0.0, 0.0), 0.0
+        super().__init__(map, radius)
+
+    def aim(self, x: float, y: float, tolerance: float) -> None:
+        """Head for anywhere within `tolerance` metres of (x, y)."""
+        old, self.goal, self.tolerance = self.goal, (x, y), tolerance
+        self.map.make_room(x, y)
+        self.update(*old)
+        self.update(x, y)
+
+    def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
+        """Nothing at the goal, and infinite elsewhere."""
+        row, column = self.map.cell(*self.goal)
+        _disc_costs(row - bottom, column - left, self.tolerance / CELL, stop)
+
+
+@hot_kernel
+def _disc_costs(row: int, column: int, radius: float, stop: Values) -> None:
+    for up in range(stop.shape[0]):
+        for right in range(stop.shape[1]):
+            stop[up, right] = 0 if (up - row) ** 2 + (right - column) ** 2 <= radius**2 else NEVER
