@@ -42,7 +42,7 @@ def rollout(
 ) -> None:
     """Run a policy on a real or emulated robot. Ctrl-C, or closing the window, stops it.
 
-    Any other option is a keyword of RealRobot-v0: --no-position-control, --mapper log-odds.
+    Any other option is a keyword of RealRobot-v0: --speed 0.2, --no-position-control.
     """
     keywords = env_keywords(context.args)
     if replay and (port or check):
@@ -52,17 +52,17 @@ def rollout(
     elif port is None:
         raise ValueError("Give the robot's --port. Without a robot, `scoutgym emulate` prints one.")
     elif check:
-        _check(port, driver, settings)
+        _check(port, driver, settings, keywords)
     else:
         keywords |= {"port": port, "driver": driver, "settings": settings}
         keywords |= {} if steps is None else {"max_steps": steps}
         _run(keywords, policy, seed, out, headless)
 
 
-def _check(port: str, driver: str, settings: Path | None) -> None:
+def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
     from ..envs.sonar.robots import driver_class, robot_settings
 
-    with driver_class(driver)(port, robot_settings(driver, settings)) as robot:
+    with driver_class(driver)(port, robot_settings(driver, settings, **keywords)) as robot:
         ranges = robot.ping()
     print(f"Model: {robot.model}")
     print("Battery:", "not reported" if robot.battery is None else f"{robot.battery:.1f} V")

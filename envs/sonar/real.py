@@ -1,8 +1,10 @@
 """`scoutgym/RealRobot-v0`."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -43,7 +45,8 @@ class RealRobotEnv(ReadingsEnv):
         connects again.
     Keywords:
         `port`, a device or any pyserial URL; `driver`, "pioneer", "arduino", or your own `Robot`
-        class; `settings`, the robot's settings file; and the fields of `RealSettings`.
+        class; `settings`, the robot's settings file, whose entries can also be keywords; and the
+        fields of `RealSettings`.
     """
 
     def __init__(
@@ -54,10 +57,12 @@ class RealRobotEnv(ReadingsEnv):
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        check_keywords(keywords, RealSettings, RealRobotEnv)
-        own = RealSettings(**keywords)
-        self._driver, self._robot_settings = driver_class(driver), robot_settings(driver, settings)
-        if not port:
+        self._driver = driver_class(driver)
+        check_keywords(keywords, RealRobotEnv, RealSettings, self._driver.Settings or RealSettings)
+        names = keywords.keys() & {field.name for field in fields(RealSettings)}
+        own = RealSettings(**{name: keywords.pop(name) for name in names})
+        self._robot_settings = robot_settings(driver, settings, **keywords)
+        if not port or not isinstance(port, str | os.PathLike | Link):
             raise ValueError(
                 "Give the robot's `port`, such as /dev/ttyUSB0 or COM3. Without a robot, "
                 "`scoutgym emulate` prints one."
@@ -124,7 +129,7 @@ class RealRobotEnv(ReadingsEnv):
         return robot.drive(min(distance, self._clear_run()) if self.settings.reflex else distance)
 
     def _clear_run(self) -> float:
-        """Metres ahead that both the last scan and a fresh look show clear: the first may be old."""
+        """Metres ahead that are clear in the last scan, and in a fresh look: people move."""
         reach, fresh = self.map_settings.reach, self._volley()
         sonar, measured = np.zeros((2, BEAMS), np.float32)
         to_bearings(self._pings([*self._scan, fresh]), self.body.sonar.cone, reach, sonar, measured)

@@ -34,20 +34,22 @@ def driver_class(driver: str | type[Robot]) -> type[Robot]:
     return found
 
 
-def robot_settings(driver: str | type[Robot], given: Any) -> Any:
+def robot_settings(driver: str | type[Robot], given: Any = None, **changes: Any) -> Any:
     """A driver's `Settings`, from a YAML or JSON file's path, a mapping, or the thing itself."""
     kind = driver_class(driver).Settings
-    if given is None or (kind and isinstance(given, kind)):
-        return given
+    if given is None and not changes:
+        return None
     if kind is None:
         raise ValueError(f"{driver_class(driver).__name__} takes no settings.")
-    if isinstance(given, Mapping):
-        return _from_python(given, kind)
-    if not isinstance(given, str | os.PathLike):
-        raise ValueError(f"settings must be a path, a mapping or {kind.__name__}, not {given!r}.")
-    from ..documents import read_document
+    if isinstance(given, str | os.PathLike):
+        from ..documents import read_document
 
-    return _from_entry(read_document(given), kind)
+        given = _from_entry(read_document(given), kind)
+    if isinstance(given, kind):
+        given = {field.name: getattr(given, field.name) for field in fields(kind)}
+    if not isinstance(given, Mapping | None):
+        raise ValueError(f"settings must be a path, a mapping or {kind.__name__}, not {given!r}.")
+    return _from_python({**(given or {}), **changes}, kind)
 
 
 def body_from_file(path: str | os.PathLike[str]) -> Body:
