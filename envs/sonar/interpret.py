@@ -15,16 +15,15 @@ from ..kernels import hot_kernel
 from .geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE
 from .networks import (
     HIDDEN,
-    OUTPUT,
     OUTPUT_BIAS,
     C,
     R,
     Readings,
     Weights,
-    activation,
     confidence,
-    drive,
+    hidden_unit,
     interpretation,
+    vote,
 )
 
 Floats = NDArray[np.float32]
@@ -64,12 +63,11 @@ class Local(NamedTuple):
     weight: Floats
     """The paper's -ln c."""
     sector: Floats
-    drives: Floats
 
 
 def new_local() -> Local:
     """An empty local model."""
-    shapes = (WINDOW**2, WINDOW**2, (2, _SECTOR), (2, HIDDEN))
+    shapes = (WINDOW**2, WINDOW**2, (2, _SECTOR))
     return Local(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
@@ -137,13 +135,14 @@ def interpret(
         edge, beam = np.float32(offset + sector), (sector - whole) % BEAMS
         stop = _first_from(cells, phase, offset + sector + 1)
         readings = nearest_readings(sonar, measured, beam, reach)
-        trusted = np.float32(reach / RANGE if measured[beam] * measured[(beam + 1) % BEAMS] else -1)
+        trusted = reach / RANGE if measured[beam] * measured[(beam + 1) % BEAMS] else -1.0
         if classic:
             _sensor_model(readings, bearing[start:], distance[start:], edge, blocked, weight)
         else:
             _networks(weights, readings, bearing[start:], distance[start:], edge, local)
-        for index in range(np.uintp(_SECTOR)):
-            weight[index] *= np.float32(distance[start + index] <= trusted)
+        if trusted < 1:
+            for index in range(stop - start):
+                weight[index] *= np.float32(distance[start + index] <= trusted)
         for index in range(stop - start):
             local.blocked[slot[start + index]] = blocked[index]
             local.weight[slot[start + index]] = weight[index]
@@ -169,15 +168,24 @@ def _networks(
 ) -> None:
     """Section 2: r = R(s, Δx) and -ln c = -ln C(s, Δx) for the cells of one sector."""
     for which in (R, C):
-        network, output, drives = weights[which], local.sector[which], local.drives[which]
-        for unit in range(HIDDEN):
-            drives[unit] = drive(network, unit, readings)
+        network, output = weights[which], local.sector[which]
+        bias = network[OUTPUT_BIAS, 0]
         for index in range(_SECTOR):
-            total, between = network[OUTPUT_BIAS, 0], bearing[index] - edge
-            for unit in range(HIDDEN):
-                hidden = activation(network, unit, drives[unit], distance[index], between)
-                total += network[OUTPUT, unit] * hidden
-            output[index] = interpretation(total) if which == R else confidence(total)
+            output[index] = bias
+        # Four units a pass: a loop over them inside the loop over cells would not vectorise.
+        for unit in range(0, HIDDEN, 4):
+            first = hidden_unit(network, unit, readings)
+            second = hidden_unit(network, unit + 1, readings)
+            third = hidden_unit(network, unit + 2, readings)
+            fourth = hidden_unit(network, unit + 3, readings)
+            for index in range(_SECTOR):
+                far, between = distance[index], bearing[index] - edge
+                output[index] += (vote(first, far, between) + vote(second, far, between)) + (
+                    vote(third, far, between) + vote(fourth, far, between)
+                )
+    blocked, weight = local.sector[R], local.sector[C]
+    for index in range(_SECTOR):
+        blocked[index], weight[index] = interpretation(blocked[index]), confidence(weight[index])
 
 
 @hot_kernel

@@ -84,6 +84,24 @@ def activation(
     return total if total > _ZERO else _ZERO
 
 
+Unit = tuple[np.float32, np.float32, np.float32, np.float32]
+
+
+@hot_kernel
+def hidden_unit(network: Weights, unit: int, readings: Readings) -> Unit:
+    """A unit as all points between two beams meet it: its `drive`, and its weights for distance,
+    for bearing and to the output. Plain numbers stay in registers, where an array's would not."""
+    shared = drive(network, unit, readings)
+    return shared, network[DISTANCE, unit], network[BEARING, unit], network[OUTPUT, unit]
+
+
+@hot_kernel
+def vote(unit: Unit, distance: np.float32, bearing: np.float32) -> np.float32:
+    """What a hidden unit adds to the output's sum at one point."""
+    total = unit[0] + unit[1] * distance + unit[2] * bearing
+    return unit[3] * (total if total > _ZERO else _ZERO)
+
+
 @hot_kernel
 def interpretation(output: np.float32) -> np.float32:
     """R's last step: from 0, the robot can stand there, to 1, it would collide."""
