@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 class Timed(NamedTuple):
     """What work returns if it keeps its own time, to leave out its preparation."""
 
-    count: float
+    things: float
     seconds: float
 
 
@@ -123,7 +123,7 @@ def _take_turn(measurement: Measurement, work: Work, seconds: float) -> None:
         now = clock()
         if not isinstance(done, Timed):
             done = Timed(done if type(done) is int else 1, now - start)
-        measurement.count += done.count
+        measurement.count += done.things
         measurement.amount += done.seconds
         if now >= end:
             return

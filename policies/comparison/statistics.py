@@ -48,4 +48,4 @@ def _tail(size: int) -> float:
 
 def mean_curve(curves: list[list[list[float]]], x: NDArray[np.float64]) -> Estimate:
     """The mean of (x, y) curves at `x`. An episode that has ended keeps its last value."""
-    return bootstrap([np.interp(x, *curve) for curve in curves])
+    return bootstrap([np.interp(x, xs, ys) for xs, ys in curves])

@@ -28,7 +28,7 @@ def local_workers(jobs: int | None) -> Iterator[Map]:
         yield spread
     finally:
         if started:  # or the next comparison would meet this one's modules and current folder
-            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)  # pyright: ignore
 
 
 def unordered(

@@ -18,7 +18,7 @@ LEGEND = (
 )
 _SIDES = 520, 900  # pixels: the longer side of a small building, and of a large one
 _SHADES = np.interp(np.arange(256), (0, 127, 255), (255, 200, 70)).astype(np.uint8)
-_WALL, _PATH, _START, _BUMP = (25, 95, 190), (220, 50, 47), (30, 160, 60), (255, 200, 0)
+_WALL, _PATH, _START, _BUMP = (70, 125, 190), (220, 50, 47), (30, 160, 60), (255, 200, 0)
 
 
 def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) -> NDArray[np.uint8]:
