@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,8 +15,6 @@ WIDTH, HEIGHT = 440, 360
 _SMALLEST_SCALE = 5.5  # pixels per metre, below which doors cannot be made out
 _FOLLOWING_SCALE = 12.0
 _CONE, _SILENT_CONE, _ECHO = (40, 130, 230, 80), (40, 130, 230, 26), (15, 85, 190, 255)
-
-Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -91,11 +90,7 @@ class View:
 
 
 class MapProjection:
-    """The cell of the robot's map under each pixel of a panel.
-
-    Attributes:
-        window: the rows and columns of the map that are in view.
-    """
+    """The cell of the robot's map under each pixel of a panel."""
 
     def __init__(self, view: View, corner: Pose, shape: tuple[int, ...]) -> None:
         """`corner` is the pose of the map's lower-left corner in the view's frame."""
@@ -110,15 +105,15 @@ class MapProjection:
         # Beyond the map a pixel takes the nearest cell of its rim, which no scan ever reaches.
         rows = (cos * y[:, None] - sin * x).clip(0, shape[0] - 1).astype(np.int32)
         columns = (sin * y[:, None] + cos * x).clip(0, shape[1] - 1).astype(np.int32)
-        bottom, top, left, right = rows.min(), rows.max() + 1, columns.min(), columns.max() + 1
-        self.window: Window = slice(bottom, top), slice(left, right)
-        self._cells = ((rows - bottom) * (right - left) + columns - left).astype(np.intp)
+        self._cells = (rows * shape[1] + columns).astype(np.intp)
 
-    def draw(
-        self, panel: pygame.Surface, levels: NDArray[np.uint8], palette: NDArray[np.uint8]
-    ) -> None:
-        """Fill a panel with the colours of the window's `levels`."""
-        pixels = levels.take(self._cells, mode="wrap")  # the mode that skips bounds checks
-        picture = pygame.image.frombuffer(pixels.data, (WIDTH, HEIGHT), "P")
-        picture.set_palette(palette.tolist())
-        panel.blit(picture, (0, 0))
+    def sample(self, layer: NDArray[Any]) -> NDArray[Any]:
+        """A layer of the map, pixel by pixel."""
+        return layer.take(self._cells, mode="wrap")  # the quickest mode; no index needs it
+
+
+def paint(panel: pygame.Surface, levels: NDArray[Any], palette: NDArray[np.uint8]) -> None:
+    """Fill a panel with the colours of its pixels' `levels`, from 0 to 255."""
+    picture = pygame.image.frombuffer(levels.astype(np.uint8).data, (WIDTH, HEIGHT), "P")
+    picture.set_palette(palette.tolist())
+    panel.blit(picture, (0, 0))

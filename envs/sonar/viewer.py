@@ -8,12 +8,12 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ..canvas import INK, MUTED, PAPER, STATUS_HEIGHT, Canvas, Colour, label, pygame, ramp
-from .geometry import Pose, compose, pose_of
+from .geometry import CELL, Pose, compose, pose_of, relative
 from .mapping import saturation
 from .settings import ARRIVAL_RADIUS
 from .step import current_goal
-from .utility import Utility
-from .view import HEIGHT, WIDTH, MapProjection, View
+from .utility import METRE, GoalUtility, Utility
+from .view import HEIGHT, WIDTH, MapProjection, View, paint
 from .walkers import WALKER_RADIUS
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class SonarViewer:
     """Draws an env. With no simulation behind it, as on a real robot, it draws the belief alone.
 
     All four panels show the same part of the floor, so the map is turned to match the building.
+    The utility is planned from the env's map, whichever policy is driving.
     """
 
     def __init__(self, env: "SonarEnv") -> None:
@@ -54,7 +55,8 @@ class SonarViewer:
         self._scene: tuple[object, object] = (None, None)
         self._steps_drawn = 0
         self._projected: tuple[object, MapProjection] | None = None
-        self._utility = Utility(env.map, env.body.radius)
+        utility = GoalUtility if env.task == "navigate" else Utility
+        self._utility = utility(env.map, env.body.radius)
         self._followed: tuple[object, int] = (None, 0)
         self._draw_headers()
 
@@ -136,24 +138,38 @@ class SonarViewer:
         layout = (self._view, corner, grid.model.shape)
         if self._projected is None or self._projected[0] != layout:
             self._projected = layout, MapProjection(*layout)
-        projection = self._projected[1]
-        window = projection.window
-        confidence = np.minimum(grid.evidence[window] * saturation(grid), 255)
-        projection.draw(self._panels[1], (grid.model[window] * 255).astype(np.uint8), _MODEL)
-        projection.draw(self._panels[2], confidence.astype(np.uint8), _CONFIDENCE)
-        # A fixed scale that never runs out; fmax turns NaN, for out of reach, into level 0.
-        utility = np.fmax(1 + 254 / (1 - self._utility.values()[window] / _MID_UTILITY), 0)
-        projection.draw(self._panels[3], utility.astype(np.uint8), _UTILITY)
+        sample, planner = self._projected[1].sample, self._utility.planner
+        evidence = sample(grid.evidence)
+        paint(self._panels[1], sample(grid.model) * 255, _MODEL)
+        paint(self._panels[2], np.minimum(evidence * saturation(grid), 255), _CONFIDENCE)
+        planner.propagate()
+        # A fixed scale that never runs out. Level 0 is kept for what no scan has reached.
+        middle = METRE * (_MID_UTILITY + (self.simulation.shortest_path if self.simulation else 0))
+        utility = 1 + 254 * middle / (middle + sample(planner.value).astype(np.float32))
+        paint(self._panels[3], utility * (evidence > 0), _UTILITY)
 
     def _follow_map(self) -> None:
         """Bring the utility up to date with the scans since the last frame."""
         trail, (followed, steps) = self.env.trail, self._followed
-        if trail is not followed or len(trail) - steps > _MOST_UPDATES:
+        if self._set_goal() or trail is not followed or len(trail) - steps > _MOST_UPDATES:
             self._utility.rebuild()
         else:
             for x, y, _ in trail[steps:]:
                 self._utility.update(x, y)
         self._followed = trail, len(trail)
+
+    def _set_goal(self) -> bool:
+        """Aim the utility at the goal, if there is one. Says whether that changed it."""
+        utility, episode = self._utility, self.simulation and self.simulation.episode
+        if not (isinstance(utility, GoalUtility) and episode):
+            return False
+        # A goal beyond the map is drawn toward its rim: `aim` would grow the env's own map.
+        low = np.add(utility.map.origin, 2 * CELL)
+        high = low + (np.array(utility.map.model.shape[::-1]) - 4) * CELL
+        x, y = np.clip(relative(episode.rules.start, current_goal(episode))[:2], low, high).tolist()
+        changed = utility.goal != (x, y)
+        utility.goal, utility.tolerance = (x, y), ARRIVAL_RADIUS
+        return changed
 
     def _draw_headers(self) -> None:
         canvas = self.canvas
@@ -173,7 +189,7 @@ class SonarViewer:
         canvas.legend(_MODEL, model, "free", "robot cannot enter")
         canvas.legend(_CONFIDENCE, confidence, "none", "full")
         x = canvas.legend(_UTILITY[1:], utility, "low", "high")
-        canvas.swatch(_WALL, (x, utility[1]), "out of reach")
+        canvas.swatch(_WALL, (x, utility[1]), "unknown")
 
     def _draw_scale(self) -> None:
         metres = max((m for m in (1, 2, 5, 10) if m * self._view.scale <= 70), default=1)

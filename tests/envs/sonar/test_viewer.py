@@ -88,3 +88,12 @@ def test_an_env_with_no_world_shows_its_belief():
     sonar, model, _, _ = panels(env)
     assert find(sonar, PURPLE) == pytest.approx((HEIGHT / 2, WIDTH / 2), abs=2)
     assert model[HEIGHT // 2 + 20, WIDTH // 2].min() > 200
+
+
+def test_utility_rises_toward_a_far_goal_and_drawing_leaves_the_map_alone():
+    env = make("Navigate", world=np.zeros((100, 300)), start=(5, 5, 1), goal=(28, 5))
+    grid = env.unwrapped.map.grid
+    utility = panels(env)[3].sum(axis=-1)
+    row, column = find(panels(env)[3], PURPLE).astype(int)
+    assert utility[row, column + 20] > utility[row, column - 20]
+    assert env.unwrapped.map.grid is grid
