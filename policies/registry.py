@@ -20,12 +20,14 @@ _INTERACTION = {
     "random": "interaction.greedy:RandomWalk",
     "oracle": "interaction.oracles:Oracle",
     "super-oracle": "interaction.oracles:SuperOracle",
+    "tracker": "interaction.tracker:Tracker",
 }
 
 POLICIES: dict[str, dict[str, str]] = {
     "explore": {
         "dp": "sonar.dp:DynamicProgramming",
         "frontier": "sonar.frontier:Frontier",
+        "lookahead": "sonar.lookahead:Lookahead",
         "random": "sonar.random:RandomWalk",
     },
     "navigate": {
@@ -58,9 +60,11 @@ def make_policy(
 ) -> Policy:
     """A policy that takes the observations of the plain `env` and gives its actions.
 
-    `name` is a baseline's name, or `module:name` or `file.py:name` for your own, with or without
-    options: "monte-carlo,stay=true". From Python it can also be the object itself: a `Policy`
-    class, a function of the env that makes a policy, or a model with Stable-Baselines3's `predict`.
+    `name` is a baseline's name, a trained agent's folder, or `module:name` or `file.py:name` for
+    your own, with or without options: "monte-carlo,stay=true".
+
+    From Python it can also be the object itself: a `Policy` class, a function of the env that makes
+    a policy, or a model with Stable-Baselines3's `predict`.
     """
     source, written = resolve_policy(name, task_of(env))
     return build(source, env, seed, written | options)
@@ -80,9 +84,16 @@ def _find(name: str, task: str) -> Any:
     """What `build` can make the policy called `name` from."""
     if name in POLICIES[task]:
         return resolve_name(f"{__package__}.{POLICIES[task][name]}")
+    if name and os.path.isdir(name):  # noqa: PTH112 (Path refuses text too long for a file name)
+        from .training.agent import load_agent
+
+        return load_agent(name)
     if ":" in name:
         return import_object(name)
-    raise ValueError(f"{unknown('policy', name, POLICIES[task])} Give your own as module:name.")
+    raise ValueError(
+        f"{unknown('policy', name, POLICIES[task])} Give your own as module:name, "
+        "or as the folder that `scoutgym train` wrote."
+    )
 
 
 def scorecard_class(task: str) -> type[Scorecard]:

@@ -13,6 +13,7 @@ from .options import ENV_KEYWORDS
 from .play import play
 from .record import record
 from .rollout import rollout
+from .train import train
 
 BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
 
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.command(context_settings=ENV_KEYWORDS)(compare)
 app.command(context_settings=ENV_KEYWORDS)(play)
 app.command(context_settings=ENV_KEYWORDS)(record)
+app.command(context_settings=ENV_KEYWORDS)(train)
 app.command(context_settings=ENV_KEYWORDS)(rollout)
 app.command(context_settings=ENV_KEYWORDS)(emulate)
 app.command()(benchmark)

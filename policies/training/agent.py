@@ -1,0 +1,140 @@
+"""A trained agent: a folder of JSON and plain tensors, which runs without torch.
+
+`agent.json` says how it was trained, and so which wrappers it needs, and holds its learning curve.
+`weights.safetensors` holds the network that chooses actions.
+"""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from ...envs.checks import check_flag
+from ...envs.files import atomic
+from ..base import Policy
+from .network import plain_network, shared_network, shared_shapes
+from .recipes import ACTIONS, Recipe
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """A trained network and its history. Call it with an env for a `Policy`.
+
+    Attributes:
+        env, keywords: the id and the keywords of the env that it was trained on.
+        curve: a row for each evaluation: `steps`, `cpu_seconds`, and means over the episodes.
+    """
+
+    env: str
+    keywords: dict[str, Any]
+    recipe: Recipe
+    weights: dict[str, NDArray[np.float32]]
+    curve: list[dict[str, float]]
+
+    def __call__(
+        self, env: gym.Env[Any, Any], seed: int | None = None, deterministic: bool | None = None
+    ) -> Policy:
+        """A policy for the plain `env`, which does what the agent's wrappers did.
+
+        Unless `deterministic`, it draws its actions as in training. That is the default for PPO's
+        discrete moves, where the likeliest one can lead round in a circle for ever.
+        """
+        task = getattr(env.unwrapped, "task", None)
+        if ACTIONS.get(str(task)) != ACTIONS[self.recipe.task]:
+            raise ValueError(
+                f"This agent was trained on {self.env}, and cannot do the task {task}."
+            )
+        if deterministic is not None:
+            check_flag("deterministic", deterministic)
+        if deterministic is False and not self._has_chances:
+            raise ValueError(
+                "Only PPO with discrete actions can draw them: leave out deterministic."
+            )
+        if self.recipe.actions == "nodes":
+            from .nodes import NodePolicy
+
+            return NodePolicy(env, seed, self, deterministic)
+        from .sonar import sonar_policy
+
+        return sonar_policy(env, seed, self, deterministic)
+
+    @property
+    def _has_chances(self) -> bool:
+        return self.recipe.algorithm == "ppo" and self.recipe.actions != "continuous"
+
+    def choose(
+        self,
+        observations: NDArray[np.float32],
+        masks: NDArray[np.bool_] | None,
+        rng: np.random.Generator,
+        deterministic: bool | None = None,
+    ) -> NDArray[Any]:
+        """An action for each of a batch of wrapped observations."""
+        if self.recipe.actions == "continuous":
+            means = plain_network(self.weights, observations)
+            return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
+        scores, _ = shared_network(self.weights, self.recipe.layout, observations)
+        if deterministic is None:
+            deterministic = not (self._has_chances and self.recipe.actions == "discrete")
+        if not deterministic:
+            scores = scores + rng.gumbel(size=scores.shape)
+        return (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(axis=1)
+
+    def description(self) -> dict[str, Any]:
+        """All but the weights, as JSON."""
+        fields = {"env": self.env, "keywords": self.keywords, "recipe": asdict(self.recipe)}
+        return {"format": FORMAT} | fields | {"curve": self.curve}
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the agent's two files."""
+        with atomic(Path(folder, WEIGHTS)) as scratch:
+            scratch.write_bytes(safetensors.numpy.save(self.weights))
+        with atomic(Path(folder, DESCRIPTION)) as scratch:
+            scratch.write_text(json.dumps(self.description(), indent=1) + "\n")
+
+
+def load_agent(folder: str | os.PathLike[str]) -> Agent:
+    """The agent that `scoutgym train` left in `folder`."""
+    if not Path(folder, DESCRIPTION).is_file():
+        raise ValueError(
+            f"{folder} has no {DESCRIPTION}. Give the folder that `scoutgym train` wrote, "
+            "or a Stable-Baselines3 model of your own as module:name."
+        )
+    try:
+        stored = json.loads(Path(folder, DESCRIPTION).read_bytes())
+        check_format(stored)
+        weights = safetensors.numpy.load(Path(folder, WEIGHTS).read_bytes())
+        recipe = Recipe(**stored["recipe"])
+        _check_weights(weights, recipe)
+        return Agent(stored["env"], stored["keywords"], recipe, weights, stored["curve"])
+    except (AttributeError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ValueError(f"The agent in {folder} cannot be read: {problem}") from error
+
+
+def check_format(stored: dict[str, Any]) -> None:
+    """Refuse what a later release wrote."""
+    if stored["format"] > FORMAT:
+        raise ValueError("a newer scoutgym wrote it. Upgrade to read it.")
+
+
+def _check_weights(weights: dict[str, NDArray[Any]], recipe: Recipe) -> None:
+    shapes = {name: weight.shape for name, weight in weights.items()}
+    if recipe.actions == "continuous":
+        fits = shapes["0_bias"] == (recipe.width,) and shapes["2_weight"] == (2, recipe.width)
+    else:
+        fits = shapes == shared_shapes(recipe.layout, recipe.width)
+    if not fits:
+        raise ValueError(f"{WEIGHTS} does not fit {DESCRIPTION}. Keep the two from one run.")
+    if not all(np.isfinite(weight).all() for weight in weights.values()):
+        raise ValueError("its weights are not finite. Train again with a lower learning_rate.")

@@ -1,0 +1,25 @@
+"""Trained agents in the interaction envs."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from ...envs.interaction.observation import read
+from ..interaction.base import InteractionPolicy
+from .agent import Agent
+
+
+class NodePolicy(InteractionPolicy):
+    """Scores each node with the agent's network, on a site of any size."""
+
+    def __init__(
+        self, env: gym.Env[Any, Any], seed: int | None, agent: Agent, deterministic: bool | None
+    ) -> None:
+        super().__init__(env, seed)
+        self.agent, self.deterministic, self._masks = agent, deterministic, self.rules.visits
+
+    def act(self, observation: Any) -> int:
+        """The next node."""
+        observation = self.checked(observation)
+        masks = self._masks[read(observation)[0]]
+        return int(self.agent.choose(observation[None], masks, self.rng, self.deterministic)[0])

@@ -1,0 +1,169 @@
+"""What is trained, and with which settings."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ...envs.checks import check_choice, check_flag, check_number
+from ...envs.interaction.observation import CLOCK, FEATURES
+from .network import Layout
+
+ALGORITHMS = ("ppo", "dqn", "sac")
+ACTIONS = {
+    "explore": ("discrete", "continuous", "waypoint"),
+    "navigate": ("discrete", "continuous"),
+    "home": ("nodes",),
+    "care-site": ("nodes",),
+}
+"""The kinds of action in each task. The first that suits the algorithm is the default."""
+MAX_WIDTH = 1024
+_TUNABLE = ("steps", "envs", "seed", "utility", "width", "half_life", "reward_scale", "stagger")
+_OURS = {"policy", "env", "policy_kwargs", "seed", "gamma", "device", "replay_buffer_class"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """All that decides a training run, but for the env's keywords.
+
+    Attributes:
+        task: the env's.
+        algorithm: "ppo", "dqn" or "sac".
+        actions: one of the task's `ACTIONS`. With the task, it decides the wrappers.
+        steps: the agent's decisions to learn from, over all envs.
+        envs: how many run side by side.
+        seed: of the network and of the training episodes.
+        utility: whether the compact observation holds the planner's utility.
+        width: units in each hidden layer.
+        half_life: simulated seconds after which a reward counts half.
+        reward_scale: the factor that brings discounted returns to about 1.
+        stagger: random steps before learning, over which the envs restart one by one. Otherwise
+            all would be at the same time of day, or as far into their buildings.
+        settings: keywords of the algorithm's Stable-Baselines3 class. The learning rate falls
+            linearly from the one given.
+    """
+
+    task: str
+    algorithm: str = "ppo"
+    actions: str
+    steps: int
+    envs: int
+    seed: int = 0
+    utility: bool = False
+    width: int = 32
+    half_life: float
+    reward_scale: float
+    stagger: int
+    settings: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, ACTIONS)
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("kind of actions for this env:", self.actions, ACTIONS[self.task])
+        check_number("steps", self.steps, 1, whole=True)
+        check_number("envs", self.envs, 1, whole=True)
+        check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
+        check_flag("utility", self.utility)
+        if self.utility and self.actions not in ("discrete", "continuous"):
+            raise ValueError("utility applies only to discrete and continuous sonar actions.")
+        check_number("width", self.width, 1, MAX_WIDTH, whole=True)
+        check_number("half_life", self.half_life, 0.001)
+        check_number("reward_scale", self.reward_scale, 0)
+        check_number("stagger", self.stagger, 1, whole=True)
+        check_number("learning_rate", self.settings.get("learning_rate"), 0)
+        if taken := _OURS & self.settings.keys():
+            raise ValueError(
+                f"Training sets {', '.join(sorted(taken))} itself. "
+                "Discount with half_life, and size the network with width."
+            )
+
+    @cached_property
+    def layout(self) -> Layout:
+        """How the agent's observation divides into items."""
+        if self.actions == "nodes":
+            return Layout(CLOCK, FEATURES)
+        from .sonar import layout_of  # the sonar kernels are slow to import
+
+        return layout_of(self)
+
+
+def _ppo(n_steps: int, batch_size: int, n_epochs: int, rate: float, **more: float) -> Any:
+    sizes = {"n_steps": n_steps, "batch_size": batch_size, "n_epochs": n_epochs}
+    return sizes | {"learning_rate": rate} | more
+
+
+_PPO = {
+    "home": Recipe(
+        task="home",
+        actions="nodes",
+        steps=6_000_000,
+        envs=256,
+        half_life=300,
+        reward_scale=0.15,
+        stagger=20_000,
+        settings=_ppo(64, 1024, 2, 3e-3, gae_lambda=0.8, ent_coef=0.003),
+    ),
+    "care-site": Recipe(
+        task="care-site",
+        actions="nodes",
+        steps=4_000_000,
+        envs=256,
+        half_life=2400,
+        reward_scale=0.1,
+        stagger=6_000,
+        settings=_ppo(64, 1024, 2, 3e-3, gae_lambda=0.8, ent_coef=0.003),
+    ),
+    "moves": Recipe(
+        task="explore",
+        actions="discrete",
+        steps=6_000_000,
+        envs=128,
+        half_life=50,
+        reward_scale=0.5,
+        stagger=200,
+        settings=_ppo(64, 512, 2, 2e-3, gae_lambda=0.85, ent_coef=0.01),
+    ),
+    "waypoint": Recipe(
+        task="explore",
+        actions="waypoint",
+        steps=300_000,
+        envs=32,
+        half_life=100,
+        reward_scale=0.25,
+        stagger=40,
+        settings=_ppo(64, 256, 4, 2e-3, gae_lambda=0.85, ent_coef=0.005),
+    ),
+}
+_REPLAY = {"buffer_size": 100_000, "learning_starts": 2_000, "batch_size": 256, "train_freq": 1}
+_OFF_POLICY = {
+    "dqn": _REPLAY | {"learning_rate": 1e-3, "target_update_interval": 2_000},
+    "sac": _REPLAY | {"learning_rate": 5e-4, "ent_coef": "auto_0.02"},
+}
+
+
+def make_recipe(
+    task: str, algorithm: str = "ppo", actions: str | None = None, **changes: Any
+) -> Recipe:
+    """The tuned recipe, with `changes` to its fields or to its Stable-Baselines3 settings."""
+    check_choice("task", task, ACTIONS)
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    if actions is not None:
+        check_choice("kind of actions for this env:", actions, ACTIONS[task])
+    actions = actions or ("continuous" if algorithm == "sac" else ACTIONS[task][0])
+    misfit = algorithm == ("dqn" if actions == "continuous" else "sac")
+    if misfit or actions not in ACTIONS[task]:
+        raise ValueError(
+            "SAC needs continuous actions, which only the sonar envs have, and DQN needs any other "
+            "kind. PPO takes them all."
+        )
+
+    recipe = _PPO[task if actions == "nodes" else "waypoint" if actions == "waypoint" else "moves"]
+    recipe = replace(recipe, task=task, algorithm=algorithm, actions=actions)
+    if task == "navigate":  # arrivals are rare at first, and pay 10
+        recipe = replace(recipe, steps=2_000_000, reward_scale=0.2)
+    if actions == "continuous":
+        settings = recipe.settings | {"learning_rate": 5e-4, "ent_coef": 0.0, "n_epochs": 4}
+        recipe = replace(recipe, width=128, settings=settings)
+    if algorithm != "ppo":
+        recipe = replace(recipe, steps=500_000, envs=32, settings=_OFF_POLICY[algorithm])
+    fields = {name: changes.pop(name) for name in _TUNABLE if name in changes}
+    return replace(recipe, **fields, settings=recipe.settings | changes)

@@ -1,0 +1,165 @@
+"""A training run: learning, evaluating, logging, and resuming after an interruption."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import VectorEnv
+from gymnasium.wrappers.vector import TransformReward
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
+from ...envs.checks import check_number
+from ...wrappers.discount import VectorTimeDiscount
+from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
+from ..comparison.provenance import describe
+from ..registry import simulated_id, task_of
+from .agent import Agent
+from .checkpoint import Checkpoint, find_checkpoint
+from .episodes import evaluate, make_envs, stagger, training_seed
+from .models import actor_weights, make_model, restore, shared_networks, state_of
+from .recipes import make_recipe
+
+CHECKPOINT_SECONDS = 20.0
+
+Progress = Callable[[int, int, dict[str, float]], None]
+"""Hears the steps done, the steps in all, and the latest evaluation."""
+
+
+def train(
+    env: str,
+    out: str | os.PathLike[str],
+    *,
+    keywords: dict[str, Any] | None = None,
+    evaluations: int = 10,
+    episodes: int = 8,
+    progress: Progress | None = None,
+    **choices: Any,
+) -> Agent:
+    """Train an agent in the folder `out`, or resume the same run there.
+
+    Args:
+        env, keywords: the env's id and keywords.
+        evaluations, episodes: how often the agent is evaluated as it learns, and on how many.
+        choices: fields of `Recipe` or Stable-Baselines3 settings, in place of the tuned ones.
+    """
+    check_number("evaluations", evaluations, 1, whole=True)
+    check_number("episodes", episodes, 1, whole=True)
+    env, keywords, folder = simulated_id(env), keywords or {}, Path(out)
+    with gym.make(env, **keywords) as single:
+        recipe = make_recipe(task_of(single), **choices)
+    agent = Agent(env, {name: describe(value) for name, value in keywords.items()}, recipe, {}, [])
+    checkpoint = find_checkpoint(folder, agent.description())
+    with ExitStack() as stack:
+        envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
+        trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
+        run = _Run(agent, folder, envs, trial, evaluations, progress)
+        run.begin(checkpoint)
+        stack.callback(run.model.logger.close)
+        run.finish()
+    return run.agent
+
+
+class _Run(BaseCallback):
+    """Owns the model, and does the bookkeeping between its rollouts."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        folder: Path,
+        envs: VectorEnv,
+        trial: VectorEnv,
+        evaluations: int,
+        progress: Progress | None,
+    ) -> None:
+        super().__init__()
+        self.agent, self.recipe, self.folder = agent, agent.recipe, folder
+        self.trial, self.progress = trial, progress
+        self.interval = self.recipe.steps / evaluations
+        scaled = TransformReward(envs, lambda rewards: rewards * self.recipe.reward_scale)
+        self.envs = VectorTimeDiscount(scaled, self.recipe.half_life)
+        try:
+            self.model = make_model(self.recipe, SB3VecEnv(self.envs))
+        except AssertionError as error:  # how Stable-Baselines3 refuses a setting
+            raise ValueError(str(error)) from error
+        self._cpu_start, self._saved_at = time.process_time(), time.monotonic()
+
+    def begin(self, checkpoint: Checkpoint | None) -> None:
+        """Take up the checkpoint, and bring the envs into mid-episode."""
+        model, recipe = self.model, self.recipe
+        if checkpoint:
+            restore(model, checkpoint.state)
+            model.num_timesteps = checkpoint.steps
+            self._cpu_start -= checkpoint.cpu_seconds
+            self.agent.curve.extend(checkpoint.description["curve"])
+            if isinstance(model, OffPolicyAlgorithm):  # its replay buffer has to fill again
+                model.learning_starts += checkpoint.steps
+        steps = max(min(recipe.stagger, (recipe.steps - model.num_timesteps) // recipe.envs), 1)
+        sample = stagger(self.envs, steps, training_seed(recipe, model.num_timesteps))
+        # With these set, `learn` carries on from here and does not reset the envs.
+        model._last_obs, model._last_episode_starts = sample[-1], np.zeros(recipe.envs, bool)
+        if not checkpoint:
+            for network in shared_networks(model):
+                network.standardise(sample.reshape(-1, sample.shape[-1]))
+        logs = str(self.folder / "tensorboard")
+        model.set_logger(Logger(logs, [TensorBoardOutputFormat(logs)]))
+
+    def finish(self) -> None:
+        """Learn for the steps that are left. Ctrl-C saves them as far as they got."""
+        model = self.model
+        try:
+            if (left := self.recipe.steps - model.num_timesteps) > 0:
+                callbacks = [self, DiscountByTime()] if self.recipe.algorithm == "ppo" else [self]
+                model.learn(left, callbacks, reset_num_timesteps=False)
+            if not self.agent.curve or self.agent.curve[-1]["steps"] < model.num_timesteps:
+                self._evaluate()
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        self._save()
+
+    def _on_rollout_start(self) -> None:
+        steps, curve = self.model.num_timesteps, self.agent.curve
+        if not curve or steps // self.interval > curve[-1]["steps"] // self.interval:
+            self._evaluate()
+            self._save()
+        elif time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+            self._save()
+        self._report()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _evaluate(self) -> None:
+        steps = self.model.num_timesteps
+        figures = evaluate(replace(self.agent, weights=actor_weights(self.model)), self.trial)
+        self.agent.curve.append({"steps": steps, "cpu_seconds": self._cpu_seconds} | figures)
+        for name, value in figures.items():
+            self.model.logger.record(f"eval/{name}", value)
+        self.model.logger.dump(steps)
+        self._report()
+
+    def _report(self) -> None:
+        if self.progress:
+            self.progress(self.model.num_timesteps, self.recipe.steps, self.agent.curve[-1])
+
+    def _save(self) -> None:
+        model = self.model
+        self.agent = agent = replace(self.agent, weights=actor_weights(model))
+        state = state_of(model)
+        Checkpoint(agent.description(), model.num_timesteps, self._cpu_seconds, state).save(
+            self.folder
+        )
+        agent.save(self.folder)
+        self._saved_at = time.monotonic()
+
+    @property
+    def _cpu_seconds(self) -> float:
+        return round(time.process_time() - self._cpu_start, 1)

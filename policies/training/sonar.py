@@ -1,0 +1,66 @@
+"""Agents in the sonar envs: their wrappers in training, and the same steps as a policy."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+from gymnasium.vector import VectorEnv
+
+from ...envs.sonar.geometry import BEAMS
+from ...envs.sonar.mapping import SonarMap
+from ...envs.sonar.observation import Observation, observed_pose
+from ...wrappers.compact import CompactLens, VectorCompactObservation, compact_shape
+from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
+from ...wrappers.sonar import sonar_facts
+from ..base import Policy
+from .network import Layout
+from .recipes import Recipe
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+
+def layout_of(recipe: Recipe) -> Layout:
+    """How the wrapped observation divides into items."""
+    head, features = compact_shape(goal=recipe.task == "navigate", utility=recipe.utility)
+    return Layout(head, features, len(DISTANCES), BEAMS)
+
+
+def wrap(envs: VectorEnv, recipe: Recipe) -> VectorEnv:
+    """`envs` with the recipe's observations and actions."""
+    envs = VectorCompactObservation(envs, utility=recipe.utility)
+    return VectorDiscreteActions(envs) if recipe.actions == "discrete" else envs
+
+
+def sonar_policy(
+    env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool | None
+) -> Policy:
+    """The agent, for the plain env."""
+    return MovePolicy(env, seed, agent, deterministic)
+
+
+class MovePolicy(Policy):
+    """Keeps a map, and lets the agent's network choose each move from its summary."""
+
+    def __init__(
+        self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool | None
+    ) -> None:
+        super().__init__(env, seed)
+        facts, recipe = sonar_facts(env), agent.recipe
+        self.agent, self.deterministic = agent, deterministic
+        self.map = SonarMap(facts.map_settings)
+        self.lens = CompactLens(
+            facts.observation_space, self.map, facts.body.radius, recipe.utility
+        )
+        self.moves = Moves() if recipe.actions == "discrete" else None
+
+    def reset(self) -> None:
+        """Start with an empty map."""
+        self.map.reset()
+
+    def act(self, observation: Observation) -> Any:
+        """The next move."""
+        scan = observation["sonar"], observation["measured"], bool(observation["collision"][0])
+        self.map.update(observed_pose(observation), *scan)
+        seen = self.lens(observation)[None]
+        (action,) = self.agent.choose(seen, None, self.rng, self.deterministic)
+        return self.moves(action) if self.moves else action

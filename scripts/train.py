@@ -1,0 +1,98 @@
+"""`scoutgym train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from ..envs.checks import check_number, require_extra
+from ..policies.registry import parse_policy
+from .options import env_id, env_keywords
+
+Count = int | None
+
+
+def train(
+    context: typer.Context,
+    env: Annotated[str | None, Option(metavar="ID", help="[default: SonarExplore-v0]")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="The run's folder. [default: runs/ENV-ALGORITHM]")
+    ] = None,
+    algorithm: Annotated[str | None, Option(metavar="NAME", help="ppo, dqn or sac.")] = None,
+    actions: Annotated[
+        str | None, Option(metavar="KIND", help="With sonar: discrete, continuous or waypoint.")
+    ] = None,
+    steps: Annotated[Count, Option(metavar="N", help="Decisions to learn from.")] = None,
+    envs: Annotated[Count, Option(metavar="N", help="Envs side by side.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the network and its episodes.")] = 0,
+    evaluations: Annotated[Count, Option(metavar="N", help="During the run. [default: 10]")] = None,
+    episodes: Annotated[Count, Option(metavar="N", help="In an evaluation. [default: 8]")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Such as learning_rate=1e-3. Repeatable."),
+    ] = None,
+    networks: Annotated[
+        bool, Option("--networks", help="Train the map's networks R and C into the file --out.")
+    ] = False,
+) -> None:
+    """Train an agent with Stable-Baselines3, or resume its run.
+
+    What is left out takes its tuned value. Give the folder to compare, play or rollout as --policy.
+    Any other option is a keyword of the env.
+    """
+    given = {"algorithm": algorithm, "actions": actions, "steps": steps, "envs": envs}
+    given |= {"evaluations": evaluations, "episodes": episodes}
+    choices: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    choices |= parse_policy(",".join(["--set", *(settings or [])]))[1]
+    if networks:
+        if env or choices or context.args:
+            raise ValueError("--networks takes only --seed and --out.")
+        _train_networks(seed, out or Path("networks.json"))
+        return
+    full = env_id(env or "SonarExplore-v0")
+    name = "-".join(filter(None, (full.rpartition("/")[2], actions, algorithm or "ppo")))
+    _train_agent(
+        full, out or Path("runs", name), env_keywords(context.args), {"seed": seed} | choices
+    )
+
+
+def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[str, Any]) -> None:
+    require_extra("rl", "stable_baselines3", "sb3_contrib", "tensorboard")
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from ..policies.training.run import train
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
+        task, shown = bar.add_task("Training", total=None), []
+
+        def show(done: int, total: int, evaluation: dict[str, float]) -> None:
+            bar.update(task, completed=done, total=total)
+            if evaluation not in shown:
+                shown.append(evaluation)
+                figures = (
+                    f"{name.replace('_', ' ')} {value:,}" for name, value in evaluation.items()
+                )
+                print(*figures, sep="   ", flush=True)
+
+        try:
+            train(env, out, keywords=keywords, progress=show, **choices)
+        except KeyboardInterrupt:
+            print(f"Stopped. The same command resumes the run in {out}.")
+            raise typer.Exit(130) from None
+    print(f"The agent is in {out}. Next:")
+    print(f"  scoutgym compare --env {env.removeprefix('scoutgym/')} --policy {out}")
+    print(f"  tensorboard --logdir {out}")
+
+
+def _train_networks(seed: int, out: Path) -> None:
+    check_number("seed", seed, 0, 2**32 - 1)
+    if out.exists():
+        raise FileExistsError(f"{out} exists. Remove it, or give another file as --out.")
+    require_extra("rl", "torch")
+    from ..envs.sonar.networks import save_networks
+    from ..envs.sonar.training import train_networks
+
+    print("Training R and C. This takes a minute or two.", flush=True)
+    save_networks(train_networks(seed), out)
+    print(f'Wrote {out}. Use it with gym.make(..., networks="{out}").')

@@ -1,0 +1,172 @@
+"""What Stable-Baselines3 needs to train on the vector envs. This module needs the extra `rl`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from numpy.typing import NDArray
+
+from ..envs.checks import require_extra
+
+require_extra("rl", "stable_baselines3")
+
+import torch  # noqa: E402
+from stable_baselines3.common.buffers import ReplayBuffer  # noqa: E402
+from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm  # noqa: E402
+from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
+
+Info = dict[str, Any]
+
+
+class SB3VecEnv(VecEnv):
+    """A Gymnasium vector env, wrapped or not, as a Stable-Baselines3 `VecEnv`.
+
+    An env that ends restarts in the same step, with `terminal_observation` and
+    `TimeLimit.truncated` in its info. Wrap this in SB3's `VecMonitor` for episode statistics.
+    """
+
+    def __init__(self, envs: VectorEnv) -> None:
+        if not isinstance(envs, VectorEnv):
+            raise TypeError(
+                "SB3VecEnv takes a vector env, from gym.make_vec. SB3 takes the others."
+            )
+        if envs.metadata.get("autoreset_mode") == AutoresetMode.SAME_STEP:
+            raise ValueError("SB3VecEnv restarts the envs itself: leave out autoreset_mode.")
+        self.envs, self._actions = envs, np.empty(0)
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+
+    def reset(self) -> Any:
+        """Reset every env, with the seeds from `seed` and the options from `set_options`."""
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("All envs of a vector env take the same reset options.")
+        seeds: Any = self._seeds
+        observations, infos = self.envs.reset(seed=seeds, options=self._options[0] or None)
+        self.reset_infos = _rows(infos, self.num_envs)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        """Note the actions."""
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, NDArray[np.float32], NDArray[np.bool_], list[Info]]:
+        """Step every env, and restart those that end."""
+        observations, rewards, terminated, truncated, batched = self.envs.step(self._actions)
+        infos, ended = _rows(batched, self.num_envs), terminated | truncated
+        if ended.any():
+            last = observations
+            observations, batched = self.envs.reset(options={"reset_mask": ended})
+            fresh = _rows(batched, self.num_envs)
+            for index in np.flatnonzero(ended):
+                infos[index]["terminal_observation"] = _row(last, index)
+                infos[index]["TimeLimit.truncated"] = not terminated[index]
+                self.reset_infos[index] = fresh[index]
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        """Close the vector env."""
+        self.envs.close()
+
+    def get_images(self) -> Sequence[Any]:
+        """A picture of each env."""
+        return self.envs.render() or [None] * self.num_envs
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """An attribute of the vector env, which its envs share."""
+        return [getattr(self._owner(attr_name), attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set an attribute of the vector env, and so of all its envs."""
+        if len([*self._get_indices(indices)]) != self.num_envs:
+            raise ValueError("The envs of a vector env share their attributes: leave out indices.")
+        setattr(self._owner(attr_name), attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **keywords: Any) -> Any:
+        """Call a method of the vector env that has a result for each env, like `action_masks`."""
+        results = getattr(self._owner(method_name), method_name)(*args, **keywords)
+        return [results[index] for index in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        """False: a native vector env holds no single envs to wrap."""
+        return [False for _ in self._get_indices(indices)]
+
+    def _owner(self, name: str) -> VectorEnv:
+        layer = self.envs
+        while not hasattr(layer, name) and isinstance(layer, VectorWrapper):
+            layer = layer.env
+        return layer
+
+
+def _row(batch: Any, index: Any) -> Any:
+    if isinstance(batch, dict):
+        return {key: _row(part, index) for key, part in batch.items() if not key.startswith("_")}
+    return batch[index]
+
+
+def _rows(infos: Info, size: int) -> list[Info]:
+    """Gymnasium's dictionary of arrays, as a dictionary for each env."""
+    rows: list[Info] = [{} for _ in range(size)]
+    for key, column in infos.items():
+        if key.startswith("_"):
+            continue
+        if isinstance(column, dict):
+            column = [_row(column, index) for index in range(size)]
+        elif column.ndim == 1:
+            column = column.tolist()
+        present = infos[f"_{key}"].tolist() if f"_{key}" in infos else [True] * size
+        for row, value, has in zip(rows, column, present, strict=True):
+            if has:
+                row[key] = value
+    return rows
+
+
+class DiscountByTime(BaseCallback):
+    """Makes PPO or A2C use each step's `info["discount"]`, from `TimeDiscount`, as its gamma."""
+
+    def _on_training_start(self) -> None:
+        if not isinstance(self.model, OnPolicyAlgorithm) or self.model.gamma != 1:
+            raise ValueError(
+                "DiscountByTime needs PPO or A2C with gamma=1. "
+                "For DQN and SAC, pass replay_buffer_class=TimedReplayBuffer."
+            )
+
+    def _on_rollout_start(self) -> None:
+        self._discounts, self._rewards = [], []
+
+    def _on_step(self) -> bool:
+        self._discounts.append(_discounts(self.locals["infos"]))
+        self._rewards.append(self.locals["rewards"].copy())
+        return True
+
+    def _on_rollout_end(self) -> None:
+        buffer, values = self.locals["rollout_buffer"], self.locals["values"]
+        discounts, earned = np.array(self._discounts), np.array(self._rewards)
+        # At a time limit SB3 has added the last observation's value to the reward.
+        buffer.rewards[:] = earned + discounts * (buffer.rewards - earned)
+        # SB3 multiplies the future by 1 - done, so a discount is a fraction of an ending.
+        ended = np.vstack([buffer.episode_starts[1:], self.locals["dones"]])
+        endings = (1 - discounts * (1 - ended)).astype(np.float32)
+        buffer.episode_starts[1:] = endings[:-1]
+        buffer.compute_returns_and_advantage(torch.as_tensor(values), endings[-1])
+
+
+class TimedReplayBuffer(ReplayBuffer):
+    """Makes DQN or SAC, with gamma=1, use each step's `info["discount"]` as its gamma."""
+
+    def add(
+        self, obs: Any, next_obs: Any, action: Any, reward: Any, done: Any, infos: list[Info]
+    ) -> None:
+        """Store a step, with its discount as a fraction of an ending."""
+        slot = self.pos
+        super().add(obs, next_obs, action, reward, done, infos)
+        terminated = self.dones[slot] * (1 - self.timeouts[slot])
+        self.dones[slot], self.timeouts[slot] = 1 - _discounts(infos) * (1 - terminated), 0
+
+
+def _discounts(infos: list[Info]) -> NDArray[np.float32]:
+    if "discount" not in infos[0]:
+        raise ValueError("The env reports no discount. Wrap it in scoutgym's TimeDiscount.")
+    return np.array([info["discount"] for info in infos], np.float32)

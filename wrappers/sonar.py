@@ -1,0 +1,115 @@
+"""What the sonar wrappers share: checking the env, and observing through a `Lens`."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
+
+from ..envs.checks import check_keywords
+from ..envs.sonar.mapping import SonarMap
+from ..envs.sonar.observation import Observation, action_space
+
+AnyEnv = gym.Env[Any, Any] | VectorEnv
+
+
+def sonar_facts(env: AnyEnv, *, actions: bool = False, observations: bool = False) -> Any:
+    """The sonar env inside `env`, if no wrapper has replaced its `actions` or `observations`."""
+    prefix = "single_" if isinstance(env, VectorEnv) else ""
+    seen, taken = (getattr(env, f"{prefix}{kind}_space") for kind in ("observation", "action"))
+    if actions and taken != action_space():
+        raise ValueError(f"This wrapper needs the sonar envs' own actions, not {taken}.")
+    if observations and not (isinstance(seen, gym.spaces.Dict) and "sonar" in seen.spaces):
+        raise ValueError(
+            "This wrapper needs a sonar env's own observations. Put any that flattens them last."
+        )
+    if observations and not hasattr(env.unwrapped, "body"):
+        raise ValueError(
+            "This wrapper needs the native vector env. With another vectorization_mode, "
+            "give gym.make_vec the single env's wrapper in wrappers=."
+        )
+    return env.unwrapped
+
+
+def refuse_same_step(env: VectorEnv) -> None:
+    """In that mode an episode's map is gone before a wrapper sees its last observation."""
+    if env.metadata.get("autoreset_mode") == AutoresetMode.SAME_STEP:
+        raise ValueError("This wrapper needs the autoreset mode NEXT_STEP or DISABLED.")
+
+
+def split(observations: Observation) -> list[Observation]:
+    """A batch of observations, as one for each env."""
+    rows = zip(*observations.values(), strict=True)
+    return [dict(zip(observations, row, strict=True)) for row in rows]
+
+
+def stack(space: gym.Space[Any], observations: list[Any]) -> Any:
+    """The inverse of `split`, for any space."""
+    return concatenate(space, observations, create_empty_array(space, len(observations), np.empty))
+
+
+class Lens(ABC):
+    """Makes a new observation from the env's and from one robot's map.
+
+    The wrappers lend it the env's own map. A trained agent lends it the one that it keeps.
+    """
+
+    space: gym.Space[Any]
+
+    def __init__(self, space: gym.spaces.Dict, map: SonarMap, radius: float) -> None:
+        self.map, self.radius = map, float(radius)
+
+    @abstractmethod
+    def __call__(self, observation: Observation) -> Any:
+        """The new observation, in fresh arrays."""
+
+
+class LensWrapper(gym.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
+    """Observes a sonar env through a `Lens`, which takes the keywords."""
+
+    Lens: ClassVar[Any]
+
+    def __init__(self, env: gym.Env[Any, Any], **options: Any) -> None:
+        RecordConstructorArgs.__init__(self, **options)
+        gym.ObservationWrapper.__init__(self, env)
+        check_keywords(options, self.Lens)
+        facts = sonar_facts(env, observations=True)
+        self.lens = self.Lens(env.observation_space, facts.map, facts.body.radius, **options)
+        self.observation_space = self.lens.space
+
+    def observation(self, observation: Observation) -> Any:
+        """What the lens makes of it."""
+        return self.lens(observation)
+
+
+class VectorLensWrapper(VectorWrapper):
+    """`LensWrapper` for the native vector env."""
+
+    Lens: ClassVar[Any]
+
+    def __init__(self, env: VectorEnv, **options: Any) -> None:
+        super().__init__(env)
+        check_keywords(options, self.Lens)
+        refuse_same_step(env)
+        facts, space = sonar_facts(env, observations=True), env.single_observation_space
+        self.lenses = [self.Lens(space, map, facts.body.radius, **options) for map in facts.maps]
+        self.single_observation_space = self.lenses[0].space
+        self.observation_space = batch_space(self.lenses[0].space, self.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """Reset, and observe."""
+        observations, infos = self.env.reset(seed=seed, options=options)
+        return self.observations(observations), infos
+
+    def step(self, actions: Any) -> Any:
+        """Step, and observe."""
+        observations, *rest = self.env.step(actions)
+        return self.observations(observations), *rest
+
+    def observations(self, observations: Observation) -> Any:
+        """What each env's lens makes of its observation."""
+        seen = [lens(one) for lens, one in zip(self.lenses, split(observations), strict=True)]
+        return stack(self.single_observation_space, seen)
