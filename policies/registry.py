@@ -31,7 +31,7 @@ POLICIES: dict[str, dict[str, str]] = {
         "random": "sonar.random:RandomWalk",
     },
     "navigate": {
-        "dp": "sonar.dp:DynamicProgramming",
+        "dp": "sonar.navigator:Navigator",
         "random": "sonar.random:RandomWalk",
     },
     "home": _INTERACTION,

@@ -71,7 +71,7 @@ def clearance_at(x: float, y: float, echoes: Floats, count: int) -> float:
 
 @hot_kernel
 def note_scan(
-    hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Floats, count: int
+    hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Floats, count: int, t
 ) -> None:
     """Record the clearance of the cells around the robot."""
     row, column = cell_of(grid, pose[0], pose[1])
@@ -85,10 +85,12 @@ def note_scan(
             distance = math.sqrt((x - pose[0]) ** 2 + (y - pose[1]) ** 2)
             if distance > NEAR or not (whole or _was_measured(pose, measured, x, y)):
                 continue
-            if 100 * distance > hazards.seen_from[cell] + _SLACK:
-                hazards.seen_from[cell] += _AGEING
+            clearance, before = clearance_at(x, y, echoes, count), hazards.seen_from[cell]
+            # Soft furniture is silent from afar, so good news has to come from nearer than bad.
+            roomier = 100 * clearance > hazards.clearance[cell] + 5
+            if 100 * distance > (max(before - t[0], t[1]) if roomier else before + t[2]):
+                hazards.seen_from[cell] = min(before + t[3], 100 * NEAR + t[0] + 5)
                 continue
-            clearance = clearance_at(x, y, echoes, count)
             if _in_shadow(pose, x, y, distance, echoes, count):
                 continue
             hazards.clearance[cell], hazards.seen_from[cell] = 100 * clearance, 100 * distance

@@ -27,6 +27,17 @@ class Style(NamedTuple):
     trust: float = 0.65
     verified: float = 80.0
     gamble: float = 1.0
+    wary: float = 70.0
+    gamble2: float = 1.0
+    gamble3: float = 0.1
+    thin: float = 8.0
+    nearer: float = 8.0
+    sure: float = 50.0
+    slack: float = 25.0
+    ageing: float = 2.0
+    patience: float = 5.0
+    forsake: float = 5.0
+    enough: float = 0.4
     gap: float = 0.02
     turn: float = 1.0
 
@@ -68,7 +79,15 @@ class Pilot:
         self.gain = self.map.update(self.pose, sonar, measured, collided)
         utility.follow_growth()
         self._count = echo_points(self.pose, sonar, measured, self.map.mapper.reach, self._echoes)
-        note_scan(utility.hazards, utility.grid, self.pose, measured, self._echoes, self._count)
+        note_scan(
+            utility.hazards,
+            utility.grid,
+            self.pose,
+            measured,
+            self._echoes,
+            self._count,
+            (STYLE.nearer, STYLE.sure, STYLE.slack, STYLE.ageing),
+        )
         stalled = self._asked > 0 and math.dist(before[:2], self.pose[:2]) < 0.3 * min(
             self._asked, 0.15
         )
@@ -142,7 +161,12 @@ def _best_move(
             cell = cell_of(grid, at_x, at_y)
             spent += step[cell] * STRAIGHT * STRIDE / paces / CELL
             if distance > s.trust and hazards.seen_from[cell] > s.verified:
-                spent += s.gamble * METRE * STRIDE / paces
+                doubt = (
+                    s.gamble * (hazards.clearance[cell] < s.wary)
+                    + s.gamble2 * (grid.evidence[cell] < s.thin)
+                    + s.gamble3
+                )
+                spent += doubt * METRE * STRIDE / paces
             worth = (value[here] - value[cell]) / spent
             is_open = is_open and clearance_at(at_x, at_y, echoes, count) >= least
             if not is_open and distance > 0.3:

@@ -16,7 +16,6 @@ OPEN_FLOOR = 8
 """L on floor that is surely free."""
 METRE = OPEN_FLOOR * STRAIGHT / CELL
 """The cost of a metre of such floor."""
-_REACH = WINDOW // 2 + 4  # cells around a scan whose costs it can change
 _DEAREST = 60_000
 
 
@@ -29,11 +28,20 @@ class Tuning(NamedTuple):
     inside: float = 0.03
     inside_cost: float = 20.0
     bump: float = 30.0
-    worth: float = 6.0
-    full: float = 255.0
+    worth: float = 15.0
+    full: float = 128.0
     enterable: float = 0.25
     probe: float = 25.0
     unknown: float = 2.0
+    known: float = 0.3
+    size: float = 8.0
+    opaque: float = 0.55
+    fade: float = 0.3
+    least: float = 2.0
+    rich: float = 8.0
+    lure: float = 4.0
+    scraps: float = 12.0
+    base: float = 0.05
 
 
 TUNING = Tuning()
@@ -44,6 +52,11 @@ class Utility:
 
     Subclasses choose other goals by overriding `stop_costs`.
     """
+
+    crosses_unknown = False
+    """Whether plans may lead through cells that no scan has reached, or only up to them."""
+    influence = WINDOW // 2 + 4
+    """Cells around a scan whose costs it can change."""
 
     def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
         self.map, self.radius = map, float(radius)
@@ -73,14 +86,19 @@ class Utility:
         """Phases 1 and 2 for the cells around (x, y), where a scan was taken."""
         self.follow_growth()
         (row, column), (height, width) = self.map.cell(x, y), self.grid.model.shape
-        bottom, left = max(row - _REACH, 0), max(column - _REACH, 0)
-        size = min(row + _REACH, height) - bottom, min(column + _REACH, width) - left
+        bottom, left = max(row - self.influence, 0), max(column - self.influence, 0)
+        size = (
+            min(row + self.influence, height) - bottom,
+            min(column + self.influence, width) - left,
+        )
         self.planner.update(bottom, left, *self._costs(bottom, left, *size))
 
     def _costs(self, bottom: int, left: int, height: int, width: int) -> tuple[Costs, Values]:
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
         step_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, step)
         self.stop_costs(bottom, left, stop)
+        if not self.crosses_unknown:
+            _close_unknown(self.grid, bottom, left, step)
         return step, stop
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
@@ -114,7 +132,7 @@ def step_costs(
         for column in range(step.shape[1]):
             cell = np.uintp(bottom + row), np.uintp(left + column)
             model = grid.model[cell]
-            dearer = t.wall * model**5
+            dearer = t.wall * max(model - t.base, 0.0) ** 5
             if grid.evidence[cell] == 0:
                 dearer = t.unknown
             if hazards.seen_from[cell] != UNSEEN:
@@ -123,6 +141,20 @@ def step_costs(
                 dearer += near * tightness(hazards.clearance[cell] / 100, radius, t)
             dearer += t.bump * hazards.bumps[cell]
             step[row, column] = min(OPEN_FLOOR * (1 + dearer), _DEAREST)
+
+
+@hot_kernel
+def _close_unknown(grid: Grid, bottom: int, left: int, step: Costs) -> None:
+    height, width = grid.evidence.shape
+    for row in range(bottom, bottom + step.shape[0]):
+        here = grid.evidence[row]
+        below, above = grid.evidence[max(row - 1, 0)], grid.evidence[min(row + 1, height - 1)]
+        for column in range(max(left, 1), min(left + step.shape[1], width - 1)):
+            if (
+                here[column - 1] + here[column] + here[column + 1] + below[column] + above[column]
+                == 0
+            ):
+                step[row - bottom, column - left] = 0
 
 
 @hot_kernel
@@ -161,6 +193,8 @@ def _confidence_costs(
 
 class GoalUtility(Utility):
     """A plan toward one point. Floor that has not been seen is assumed to be passable."""
+
+    crosses_unknown = True
 
     def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
         self.goal, self.tolerance = (0.0, 0.0), 0.0

@@ -11,10 +11,8 @@ from ...envs.sonar.geometry import CELL
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.pilot import BUDGET, Pilot
 from ...envs.sonar.utility import Utility
+from ...envs.sonar import pilot as _p
 from ..base import Policy
-
-PATIENCE = 6
-GIVE_UP = 4
 
 
 class Explorer(Policy):
@@ -46,8 +44,9 @@ class Explorer(Policy):
 
     def _watch_progress(self) -> None:
         pilot, utility = self.pilot, self.pilot.utility
+        PATIENCE, GIVE_UP = round(_p.STYLE.patience), round(_p.STYLE.forsake)
         remaining = utility.planner.value[pilot.map.cell(*pilot.pose[:2])]
-        if pilot.gain > 0.3:
+        if pilot.gain > _p.STYLE.enough:
             self._closest, self._fruitless = np.inf, 0
         elif remaining < self._closest - 40:
             self._closest = remaining

@@ -1,0 +1,48 @@
+"""The paper's planner with a goal that the user gives."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs.sonar.geometry import compose
+from ...envs.sonar.observation import POSE_UNIT, Observation
+from ...envs.sonar.settings import ARRIVAL_RADIUS
+from ...envs.sonar.utility import GoalUtility
+from .explorer import Explorer
+
+_TOLERANCE = 0.7 * ARRIVAL_RADIUS
+_WIDEST_SEARCH = 2.0  # metres
+
+
+class Navigator(Explorer):
+    """Head for the goal by the anytime planner, taking unseen floor to be passable."""
+
+    Field = GoalUtility
+
+    def reset(self) -> None:
+        """Start with an empty map."""
+        super().reset()
+        self._goal, self._misses = (math.inf, math.inf), 0
+
+    def act(self, observation: Observation) -> NDArray[np.float32]:
+        """Update the map and the plan, and take the best move."""
+        pilot, utility = self.pilot, self.pilot.utility
+        assert isinstance(utility, GoalUtility)
+        pilot.see(observation)
+        distance, cos, sin = observation["goal"].tolist()
+        goal = compose(pilot.pose, (POSE_UNIT * distance * cos, POSE_UNIT * distance * sin, 0.0))[
+            :2
+        ]
+        if math.dist(goal, self._goal) > 0.05:
+            self._goal, self._misses = goal, 0
+            utility.aim(*goal, _TOLERANCE)
+        pilot.plan()
+        if pilot.goal() == pilot.map.cell(*pilot.pose[:2]):
+            # It believes that it is there, yet the episode goes on: the pose has drifted.
+            self._misses += 1
+            spread = min(0.4 * math.sqrt(self._misses), _WIDEST_SEARCH)
+            x, y = (goal + self.rng.normal(0, spread, 2)).tolist()
+            utility.aim(x, y, _TOLERANCE)
+            pilot.plan()
+        return pilot.steer()
