@@ -32,7 +32,7 @@ WINDOW = 64
 """The side of the local model in cells. The robot's cell is number WINDOW // 2."""
 PHASES = 3
 """Positions across a cell to which the robot is rounded: 1.7 cm at worst."""
-_SECTOR = 144  # cells that each sector's loop covers: no fewer than the fullest holds
+_SECTOR = 152  # cells that each sector's loop covers: no fewer than the fullest holds
 _TICKS = 64  # entries to a sector in the index of bearings
 
 # The classic inverse sensor model: the chance of an obstacle before, and at, an echo.
