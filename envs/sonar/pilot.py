@@ -19,6 +19,7 @@ from .utility import METRE, Utility
 
 BUDGET = 500_000
 """Cells through which one decision may propagate utility."""
+_RETREAT = 0.2  # metres
 _HEADINGS = 72
 _PACE = CELL / 2  # metres between the points at which a move is weighed
 
@@ -68,6 +69,8 @@ class Pilot:
         self._echoes, self._count = np.zeros((2, 2 * BEAMS), np.float32), 0
         self._asked = 0.0
         self._stalls = 0
+        self._way_back = math.pi
+        self._retreat: float | None = None
         self._scan = scan_duration(body)
 
     def see(self, observation: Observation) -> None:
@@ -92,6 +95,11 @@ class Pilot:
             self._asked, 0.15
         )
         self._stalls = self._stalls + 1 if stalled else 0
+        moved = self.pose[0] - before[0], self.pose[1] - before[1]
+        if math.hypot(*moved) > 0.02 and self._asked > 0:
+            self._way_back = self.pose[2] + math.pi
+        if collided and self._asked > 0:  # only the way that it came is sure to lead off
+            self._retreat = self._way_back
         if collided or self._stalls > 1:
             note_bump(utility.hazards, utility.grid, self.pose)
         utility.update(self.pose[0], self.pose[1])
@@ -110,6 +118,9 @@ class Pilot:
     def steer(self) -> NDArray[np.float32]:
         """The move that gains the most utility for its time and risk."""
         utility, body = self.utility, self.body
+        if self._retreat is not None:
+            angle, self._retreat, self._asked = self._retreat - self.pose[2], None, 0.0
+            return to_action(angle, _RETREAT)
         scan, turn = self._scan * body.speed, body.speed / body.turn_rate
         angle, distance, free = _best_move(
             utility.grid,
