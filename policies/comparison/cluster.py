@@ -9,6 +9,7 @@ from distributed import Client
 from joblib._dask import DaskDistributedBackend
 from rich.console import Console
 
+from . import provenance
 from .workers import Map, unordered
 
 SLOTS = 256
@@ -28,7 +29,18 @@ def cluster_workers(scheduler: Any, console: Console) -> Iterator[Map]:
     with client:
         if not client.nthreads():
             console.print("The scheduler has no workers yet. Episodes start when one joins.")
+            client.wait_for_workers(1)
+        _check_workers(client)
         yield partial(unordered, backend=_Backend(client=client), pre_dispatch="n_jobs")
+
+
+def _check_workers(client: Client) -> None:
+    """Dask would lose a worker that cannot read a job, and other code would give other rows."""
+    releases: Any = client.run(provenance.release, on_error="return")
+    for worker, release in releases.items():
+        if release != (ours := provenance.release()):
+            found = f"scoutgym {release}" if isinstance(release, str) else "no working scoutgym"
+            raise ValueError(f"The worker {worker} has {found}. Install this one there: {ours}.")
 
 
 class _Backend(DaskDistributedBackend):
@@ -38,8 +50,7 @@ class _Backend(DaskDistributedBackend):
         return SLOTS
 
     def submit(self, func: Any, callback: Any = None) -> Any:
-        # joblib would wait for ever on a job that Dask gives up: one that kills every worker
-        # it is sent to, or that a worker without scoutgym cannot read.
+        # joblib would wait for ever on a job that Dask gives up because it kills its workers.
         future = super().submit(func, callback)
         future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
         return future

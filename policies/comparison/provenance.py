@@ -28,6 +28,7 @@ _SYSTEM = (
     "/usr/share/",
     sysconfig.get_path("scripts"),
 )
+_SHIPPED = {".py", ".json", ".yaml", ".safetensors"}
 _CODE = {".py", ".pyc", ".so", ".pyd", ".nbi", ".nbc"}
 
 _watch: ContextVar[set[str] | None] = ContextVar("watch", default=None)
@@ -62,7 +63,7 @@ def release() -> str:
         path
         for folder in ("envs", "policies", "robot", "wrappers")
         for path in sorted((_PACKAGE / folder).rglob("*"))
-        if path.is_file() and not {"__pycache__", "comparison", "benchmark"} & {*path.parts[-2:]}
+        if path.suffix in _SHIPPED and path.parent.name not in ("comparison", "benchmark")
     ]
     return f"{__version__}+{digest(b''.join(path.read_bytes() for path in files))[:8]}"
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from scoutgym.policies.comparison import store
+from scoutgym.policies.comparison import provenance, store
 from scoutgym.policies.comparison.cluster import cluster_workers
 
 
@@ -68,18 +68,16 @@ def test_a_cluster_without_the_files_that_loses_a_worker_gives_the_local_rows(
     pd.testing.assert_frame_equal(remote.episodes(), local.episodes())
 
 
-def test_a_job_that_no_worker_can_read_ends_the_run(cluster):
-    class Unreadable:
-        def __reduce__(self):
-            return only_here, (os.getpid(),)
+def test_workers_with_another_scoutgym_are_refused(cluster, quick, monkeypatch):
+    monkeypatch.setattr(provenance, "release", lambda: f"0.1+{os.getpid()}")
+    with pytest.raises(ValueError, match=f"Install this one there: 0.1.{os.getpid()}"):
+        quick("random", scheduler=cluster.scheduler_address)
 
-    def only_here(pid):
-        if pid != os.getpid():
-            raise ModuleNotFoundError("No module named 'scoutgym'")
-        return Unreadable()
 
+def test_a_job_that_kills_its_workers_ends_the_run(cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
     with (
         cluster_workers(cluster.scheduler_address, Console(quiet=True)) as spread,
-        pytest.raises(Exception, match=r"(?i)scoutgym|deserializ"),
+        pytest.raises(distributed.KilledWorker),
     ):
-        list(spread(print, [(Unreadable(),)]))
+        list(spread(os._exit, [(1,)]))
