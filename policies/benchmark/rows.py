@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial as do
 
+from ... import wrappers as wrapping
 from ...envs.sonar.worlds import BUILDINGS, GENERATORS
 from ..registry import POLICIES
 from . import samples
 from .planning import full_plan, replanning, scipy_plan
-from .timing import Row
+from .timing import Row, Work
+from .training import env_share
 from .workloads import (
     command,
     deciding,
@@ -42,6 +44,8 @@ def sonar() -> list[Row]:
         "reward=coverage": {"reward": "coverage"},
         "people=5": {"people": 5},
         "reflex=True": {"reflex": True},
+        "mapper=log-odds": {"mapper": "log-odds"},
+        "body=pioneer": {"body": "pioneer"},
     }
     corrected = do(stepping, EXPLORE, odometry="drift", position_control=True)
     return [
@@ -59,6 +63,24 @@ def sonar() -> list[Row]:
         Row("navigating", do(stepping, NAVIGATE), yardstick=OFFICE),
         *(Row(name, do(stepping, EXPLORE, **on), yardstick=OFFICE) for name, on in options.items()),
         Row("position_control=True", corrected, target=3, yardstick=IR_SIM),
+    ]
+
+
+def wrappers() -> list[Row]:
+    """Wrappers: random steps in offices. A waypoint is several moves"""
+    names = [name for name in wrapping.__all__ if not name.startswith("Vector")]
+    options = {"TimeDiscount": {"half_life": 100}}
+
+    def wrapped(name: str, **keywords: object) -> Work:
+        return stepping(EXPLORE, do(getattr(wrapping, name), **options.get(name, {}), **keywords))
+
+    return [
+        *(Row(name, do(wrapped, name), yardstick=OFFICE) for name in names),
+        Row(
+            "Compact, utility=False",
+            do(wrapped, "CompactObservation", utility=False),
+            yardstick=OFFICE,
+        ),
     ]
 
 
@@ -99,7 +121,7 @@ def policies() -> list[Row]:
             for name in POLICIES[task]
         ),
         *(
-            Row(f"16 weeks of Aruba: {name}", do(aruba, f"{name},utility=mixture"), "s", 3)
+            Row(f"all of Aruba: {name}", do(aruba, f"{name},utility=mixture"), "s", 3)
             for name in ("greedy", "monte-carlo")
         ),
     ]
@@ -178,6 +200,24 @@ def start() -> list[Row]:
     ]
 
 
+def commands() -> list[Row]:
+    """Commands: a whole run, with the kernels cached"""
+    lines = (
+        "play --headless --steps 1",
+        "record --dataset dp-v0",
+        "compare --episodes 1",
+        "compare --world willow",
+        "compare",
+        "train --steps 10000",
+    )
+    return [Row(line, do(command, *line.split()), "s", wall=True, warm_up=False) for line in lines]
+
+
+def training() -> list[Row]:
+    """Training: the env's share of PPO's time"""
+    return [Row(env, do(env_share, env), "%", 20) for env in (EXPLORE, HOME, CARE_SITE)]
+
+
 def cold() -> list[Row]:
     """Starting for the first time: a new process that compiles"""
     once = do(Row, unit="s", wall=True, warm_up=False)
@@ -191,9 +231,9 @@ def cold() -> list[Row]:
 GROUPS: dict[str, Callable[[], list[Row]]] = {
     group.__name__: group
     for group in (
-        *(sonar, interaction, vector, policies, planning),
-        *(loading, resets, drawing, start, cold),
+        *(sonar, wrappers, interaction, vector, policies, planning),
+        *(loading, resets, drawing, start, commands, training, cold),
     )
 }
-ON_REQUEST = {"cold"}
+ON_REQUEST = {"commands", "training", "cold"}
 """Groups that take a minute or more, and run only by name or with `all`."""

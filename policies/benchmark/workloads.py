@@ -155,8 +155,9 @@ def process(code: str, *, cold: bool = False) -> Work:
     """A new Python process that runs `code`. A `cold` one has no compiled kernels to load."""
 
     def work() -> None:
-        with TemporaryDirectory() as cache:
-            python(code, cache, **({"NUMBA_CACHE_DIR": cache} if cold else {}))
+        with TemporaryDirectory() as folder:
+            cache = {"NUMBA_CACHE_DIR": folder} if cold else {}
+            python(code, folder, MINARI_DATASETS_PATH=folder, **cache)
 
     return work
 
