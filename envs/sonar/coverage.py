@@ -81,8 +81,8 @@ def sight_stencil(pitch: float, reach: float) -> Sight:
 
 
 @hot_kernel
-def look(coverage: Coverage, x: float, y: float, depth: NDArray[np.float64]) -> int:
-    """Mark what a full fan from (x, y) shows, and count the cells that are new.
+def look(coverage: Coverage, x: float, y: float, depth: NDArray[np.float64], peek: bool) -> int:
+    """Count the unseen cells that a full fan from (x, y) shows, and mark them unless `peek`.
 
     A cell counts only if it is nearer than both rays beside it, so errors never flatter.
     """
@@ -98,6 +98,6 @@ def look(coverage: Coverage, x: float, y: float, depth: NDArray[np.float64]) -> 
         while distance[place] < clear:
             cell = np.uintp(row + offset[place, 0]), np.uintp(column + offset[place, 1])
             fresh += unseen[cell]
-            unseen[cell] = 0
+            unseen[cell] &= peek
             place += np.uintp(1)
     return fresh

@@ -1,6 +1,7 @@
 """Driving up a utility field, from observations alone."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,22 +26,22 @@ _PACE = CELL / 2  # metres between the points at which a move is weighed
 
 
 class Style(NamedTuple):
-    trust: float = 0.65
-    verified: float = 80.0
-    gamble: float = 1.0
+    trust: float = 0.68
+    verified: float = 74.0
+    gamble: float = 1.7
     wary: float = 70.0
-    gamble2: float = 1.0
-    gamble3: float = 0.1
-    thin: float = 8.0
-    nearer: float = 8.0
-    sure: float = 50.0
+    gamble2: float = 0.8
+    gamble3: float = 0.07
+    thin: float = 12.0
+    nearer: float = 14.0
+    sure: float = 40.0
     slack: float = 25.0
     ageing: float = 2.0
-    patience: float = 5.0
+    patience: float = 6.0
     forsake: float = 5.0
-    enough: float = 0.4
-    gap: float = 0.02
-    turn: float = 1.0
+    enough: float = 0.25
+    gap: float = 0.03
+    turn: float = 1.25
 
 
 STYLE = Style()
@@ -58,7 +59,7 @@ class Pilot:
         self,
         body: Body,
         settings: MapSettings,
-        utility: type[Utility] = Utility,
+        utility: Callable[[SonarMap, float], Utility] = Utility,
         budget: int = BUDGET,
     ) -> None:
         self.body, self.budget = body, budget
@@ -102,7 +103,7 @@ class Pilot:
             self._retreat = self._way_back
         if collided or self._stalls > 1:
             note_bump(utility.hazards, utility.grid, self.pose)
-        utility.update(self.pose[0], self.pose[1])
+        utility.scanned(self.pose[0], self.pose[1])
 
     def plan(self) -> bool:
         """Phase 3, within the budget. Says whether a plan has reached the robot."""

@@ -91,7 +91,7 @@ def advance(episode: Episode, report: Any) -> None:
     scan(world, knowledge.sonar, knowledge.measured)
     fresh = 0
     if first or driven > 0:
-        fresh = look(episode.coverage, world.pose[0], world.pose[1], world.fan.depth)
+        fresh = look(episode.coverage, world.pose[0], world.pose[1], world.fan.depth, False)
         tally["seen"] += fresh
     gain = rules.confidence_pay * learn(knowledge, motion, collided) + rules.coverage_pay * fresh
     tally["earned"] += gain

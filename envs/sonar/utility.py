@@ -1,6 +1,6 @@
 """Section 3's exploration utility on a sonar map: the costs that the planner works with."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,25 +22,28 @@ _DEAREST = 60_000
 class Tuning(NamedTuple):
     wall: float = 600.0
     power: float = 5.0
-    near_wall: float = 0.03
-    margin: float = 0.22
-    tight: float = 3.0
-    inside: float = 0.03
-    inside_cost: float = 20.0
+    near_wall: float = 0.04
+    margin: float = 0.3
+    tight: float = 2.7
+    inside: float = 0.04
+    inside_cost: float = 45.0
     bump: float = 30.0
     worth: float = 15.0
     full: float = 128.0
-    enterable: float = 0.25
-    probe: float = 25.0
+    enterable: float = 0.35
+    probe: float = 35.0
     unknown: float = 2.0
-    known: float = 0.3
-    size: float = 8.0
+    known: float = 0.1
+    size: float = 11.0
     opaque: float = 0.55
-    fade: float = 0.3
-    least: float = 2.0
-    rich: float = 8.0
-    lure: float = 4.0
+    fade: float = 0.15
+    least: float = 1.5
+    rich: float = 6.0
+    lure: float = 3.0
     scraps: float = 12.0
+    possible: float = 0.15
+    likely: float = 0.3
+    curve: float = 1.0
     base: float = 0.05
 
 
@@ -62,7 +65,7 @@ class Utility:
         self.map, self.radius = map, float(radius)
         self.tuning = TUNING
         self.grid, self._start = map.grid, map.cell(0.0, 0.0)
-        self.hazards = new_hazards(map.model.shape)
+        self.layers = self.new_layers(map.model.shape)
         self.rebuild()
 
     def follow_growth(self) -> None:
@@ -73,17 +76,32 @@ class Utility:
     def rebuild(self) -> None:
         """Start the plan afresh from the whole map."""
         if self.map.grid is not self.grid:
-            old, start = self.hazards, self.map.cell(0.0, 0.0)
-            self.hazards = new_hazards(self.map.model.shape)
+            old = self.layers
+            grown = self.map.grid.ledger is self.grid.ledger  # or else it was reset
+            self.grid, start = self.map.grid, self.map.cell(0.0, 0.0)
+            self.layers = self.new_layers(self.grid.model.shape)
             below, left = start[0] - self._start[0], start[1] - self._start[1]
-            if self.map.grid.ledger is self.grid.ledger:  # it has grown, and not been reset
-                for new, kept in zip(self.hazards, old, strict=True):
-                    new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
-            self.grid, self._start = self.map.grid, start
-        self.planner = Planner(*self._costs(0, 0, *self.grid.model.shape))
+            for new, kept in zip(self.layers, old, strict=True) if grown else ():
+                new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
+            self._start = start
+        self.hazards = Hazards(*self.layers[: len(Hazards._fields)])
+        self.planner = Planner(*self.costs(0, 0, *self.grid.model.shape))
+
+    @property
+    def ground(self) -> Grid:
+        """The map that L(x) is read from."""
+        return self.grid
+
+    def new_layers(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
+        """Blank arrays that are to grow with the map: the hazards, then any of a subclass's."""
+        return list(new_hazards(shape))
+
+    def scanned(self, x: float, y: float) -> None:
+        """Follow a scan at (x, y) that the map and the hazards have taken in."""
+        self.update(x, y)
 
     def update(self, x: float, y: float) -> None:
-        """Phases 1 and 2 for the cells around (x, y), where a scan was taken."""
+        """Phases 1 and 2 for the cells around (x, y)."""
         self.follow_growth()
         (row, column), (height, width) = self.map.cell(x, y), self.grid.model.shape
         bottom, left = max(row - self.influence, 0), max(column - self.influence, 0)
@@ -91,14 +109,16 @@ class Utility:
             min(row + self.influence, height) - bottom,
             min(column + self.influence, width) - left,
         )
-        self.planner.update(bottom, left, *self._costs(bottom, left, *size))
+        self.planner.update(bottom, left, *self.costs(bottom, left, *size))
 
-    def _costs(self, bottom: int, left: int, height: int, width: int) -> tuple[Costs, Values]:
+    def costs(self, bottom: int, left: int, height: int, width: int) -> tuple[Costs, Values]:
+        """L(x) and c(x) for a window of the map."""
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
-        step_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, step)
+        ground = self.ground
+        step_costs(ground, self.hazards, self.radius, self.tuning, bottom, left, step)
         self.stop_costs(bottom, left, stop)
         if not self.crosses_unknown:
-            _close_unknown(self.grid, bottom, left, step)
+            _close_unknown(ground, bottom, left, step)
         return step, stop
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:

@@ -1,6 +1,7 @@
 """What the planning explorers share: a pilot, and ways out of fruitless goals."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...envs.checks import check_number
 from ...envs.sonar.geometry import CELL
+from ...envs.sonar.mapping import SonarMap
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.pilot import BUDGET, Pilot
 from ...envs.sonar.utility import Utility
@@ -18,7 +20,7 @@ from ..base import Policy
 class Explorer(Policy):
     """Drives up a utility field, and gives up on a goal that it keeps failing to get nearer to."""
 
-    Field: ClassVar[type[Utility]] = Utility
+    Field: Callable[[SonarMap, float], Utility] = Utility
 
     def __init__(
         self, env: gym.Env[Any, Any], seed: int | None = None, *, budget: int = BUDGET
