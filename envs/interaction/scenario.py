@@ -95,6 +95,11 @@ class Rules(NamedTuple):
         return ~np.eye(len(self.trips), dtype=bool) | self.staying
 
     @property
+    def is_myopic(self) -> bool:
+        """Whether any node can be visited next minute, so that no move bears on later ones."""
+        return self.staying and bool(self.steps.max() == 1)
+
+    @property
     def last_minute(self) -> int:
         """The episode ends once the clock reaches it."""
         return self.minutes - 1

@@ -63,8 +63,7 @@ class _Hindsight:
         self.rules, self.fields, self.presence = rules, tuple(rules), presence
         nodes = len(rules.trips)
         self.reach = int(rules.steps.max())
-        # If any node can be visited next minute, no move bears on the later ones.
-        self.myopic = rules.staying and self.reach == 1
+        self.myopic = rules.is_myopic
         self.length = max(BLOCK_CELLS // nodes, 10 * self.reach)
         self.scores = np.zeros(nodes)
         self.heads: dict[int, NDArray[np.float64]] = {}

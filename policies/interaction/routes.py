@@ -65,12 +65,14 @@ class Planner:
         """[minutes from now, node]: fill this in, then call `first_moves`."""
         self._rules, self._fields = rules, tuple(rules)
         self._values = np.zeros_like(self.gains)
+        self._one_move = minutes == 1 and rules.is_myopic
         self._scores = np.zeros(len(rules.trips))
 
     def first_moves(self, node: int) -> NDArray[np.float64]:
         """Each goal's best total. If no trip fits the horizon, the nearest goals score 1."""
         fields, gains, values, scores = self._fields, self.gains, self._values, self._scores
-        fill_values(fields, gains, values, len(values), False, scores)
+        if not self._one_move:
+            fill_values(fields, gains, values, len(values), False, scores)
         score_moves(fields, gains, values, 0, node, False, scores)
         if scores[scores.argmax()] < 0:
             trips = np.where(self._rules.visits[node], self._rules.trips[node], np.inf)

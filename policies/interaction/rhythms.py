@@ -1,0 +1,199 @@
+"""A Bayesian model of when each node is busy, which knows how unsure it is.
+
+Someone is at a node when a hidden level, plus unit noise, is above zero. The level is a sum of
+waves, with FreMEn's longer candidate periods, and of a residual that fades. Each node keeps a
+Gaussian over the waves' weights and the residual, updated at each visit by moment matching.
+
+FreMEn assumes that samples are spread evenly over time, but a robot goes where it expects people.
+Regression has no such bias. Which periods matter, and how much, is learnt from all nodes together.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs.interaction.fremen import cosine
+from ...envs.interaction.presence import WEEK
+from ...envs.kernels import hot_kernel
+
+HARMONICS = 47
+"""Periods of a week divided by 1 to this: down to three and a half hours."""
+FIRST_GUESS = np.r_[8, 2 / (1 + (np.arange(1, HARMONICS + 1) / 20) ** 2)]
+"""The variance of the level's mean and of each wave's weights. No one period stands out."""
+MAX_VARIANCE = 400.0
+"""Where visitors keep exact hours the weights would grow without end, past single precision."""
+RESIDUALS = (0.1, 1.0, 4.0, 16.0)
+"""The candidates for the residual's variance."""
+FADING = 60.0
+"""Minutes in which the residual falls to 1/e."""
+OPTIMISM = 0.6
+"""Standard deviations added to the level, so that doubt draws a visit."""
+GROWTH = 1.3
+"""Refit whenever the record has grown by this factor."""
+MEMORY = 30_000
+"""The visits that a refit replays."""
+KNOT = 15
+"""Minutes between the points of a forecast."""
+
+Floats = NDArray[np.float32]
+
+
+class Rhythms:
+    """The belief about the visitors at `nodes` places, for forecasts of up to `horizon` minutes."""
+
+    def __init__(self, nodes: int, horizon: int) -> None:
+        self.variances, self.residual = FIRST_GUESS, 1
+        """The prior: of the mean and each wave, and the index among RESIDUALS."""
+        size = 2 * HARMONICS + 2
+        self.means = np.zeros((nodes, size), np.float32)
+        self.covariances = np.zeros((nodes, size, size), np.float32)
+        self.updated = np.zeros(nodes, np.int64)
+        self._record: list[tuple[int, int, int]] = []
+        self._seen, self._refit_at = 0, 150
+        self._knots = np.zeros((nodes, horizon // KNOT + 3))
+        self._knots_from = np.zeros(nodes, np.int64)
+        self._scratch = np.zeros((2, size), np.float32)
+        self._replay(np.zeros((0, 3), np.int64))
+
+    def observe(self, minute: int, node: int, met: int) -> None:
+        """Learn from a visit."""
+        self._record.append((minute, node, met))
+        _learn(*self._belief(), np.array(self._record[-1:]), self._scratch)
+        self._knots_from[node] = -KNOT
+        self._seen += 1
+        if self._seen >= self._refit_at:
+            self._refit_at = min(self._seen * GROWTH, self._seen + MEMORY // 4)
+            self._refit()
+
+    def forecast(self, minute: int, probabilities: NDArray[np.float64]) -> None:
+        """Fill [minutes after `minute`, node] with a hopeful chance of meeting someone."""
+        knots = self._knots, self._knots_from
+        _forecast(*self._belief(), *knots, minute, probabilities, self._scratch)
+
+    def _belief(self) -> tuple[Floats, Floats, NDArray[np.int64], float]:
+        return self.means, self.covariances, self.updated, RESIDUALS[self.residual]
+
+    def _refit(self) -> None:
+        """Move the prior towards the one under which the visits so far are likeliest."""
+        del self._record[:-MEMORY]
+        # MacKay's update: the weights' power, over the number of them that the data determine.
+        prior = self._prior()
+        determined = (1 - self.covariances.diagonal(0, 1, 2) / prior).sum(axis=0)
+        power, count = (
+            np.r_[total[0], total[1:-1].reshape(2, -1).sum(axis=0)]
+            for total in ((self.means**2).sum(axis=0), determined.clip(0))
+        )
+        # Half a weight's worth of a faint first guess keeps any period from being ruled out.
+        faint = 0.05 * FIRST_GUESS * max(power.sum() / count.sum(), 1e-3)
+        self.variances = np.minimum((power + 0.5 * faint) / (count + 0.5), MAX_VARIANCE)
+        visits, evidence = np.array(self._record), {}
+        for index in range(len(RESIDUALS))[max(self.residual - 1, 0) : self.residual + 2]:
+            self.residual = index
+            evidence[index] = self._replay(visits)
+        self.residual = max(evidence, key=evidence.__getitem__)
+        self._replay(visits)
+
+    def _prior(self) -> NDArray[np.float64]:
+        return np.r_[self.variances, self.variances[1:], RESIDUALS[self.residual]]
+
+    def _replay(self, visits: NDArray[np.int64]) -> float:
+        self.means[:], self.covariances[:], self.updated[:] = 0, np.diag(self._prior()), 0
+        self._knots_from[:] = -KNOT
+        return _learn(*self._belief(), visits, self._scratch)
+
+
+@hot_kernel
+def _normal_cdf(score: float) -> float:
+    return 0.5 * math.erfc(-score / math.sqrt(2))
+
+
+@hot_kernel
+def _level(
+    mean: Floats, covariance: Floats, minute: int, kept: float, scratch: Floats
+) -> tuple[float, float]:
+    """The level's mean and variance at `minute`, where a share `kept` of the residual is left.
+
+    Leaves its covariance with each weight in `scratch[1]`.
+    """
+    features, shared = scratch[0], scratch[1]
+    waves, turns = len(mean) // 2 - 1, minute % WEEK / WEEK
+    cosines, sines = features[1:], features[1 + waves :]
+    features[0], features[-1] = 1, kept
+    for wave in range(waves):
+        cosines[wave], sines[wave] = cosine((wave + 1) * turns), cosine((wave + 1) * turns - 0.25)
+    level = variance = np.float32(0)
+    for row in range(len(mean)):
+        total = np.float32(0)
+        for column in range(len(mean)):
+            total += covariance[row, column] * features[column]
+        shared[row] = total
+        level += mean[row] * features[row]
+        variance += total * features[row]
+    return level, max(variance, 0.0)
+
+
+@hot_kernel
+def _learn(
+    means: Floats,
+    covariances: Floats,
+    updated: NDArray[np.int64],
+    residual: float,
+    visits: NDArray[np.int64],
+    scratch: Floats,
+) -> float:
+    """Learn from each (minute, node, met) in turn. Returns the log chance of those outcomes."""
+    evidence = 0.0
+    for visit in visits:
+        minute, node, sign = visit[0], visit[1], 2 * visit[2] - 1
+        mean, covariance, shared = means[node], covariances[node], scratch[1]
+        kept = math.exp((updated[node] - minute) / FADING)
+        kept = kept if kept > 1e-4 else 0.0  # tiny numbers are slow
+        updated[node] = minute
+        mean[-1] *= kept
+        for row in range(len(mean)):
+            covariance[row, -1] *= kept
+            covariance[-1, row] *= kept
+        covariance[-1, -1] += residual * (1 - kept * kept)
+
+        level, variance = _level(mean, covariance, minute, 1.0, scratch)
+        spread = math.sqrt(1 + variance)
+        score = max(sign * level / spread, -5.0)
+        chance = _normal_cdf(score)
+        evidence += math.log(chance)
+        surprise = math.exp(-0.5 * score * score) / math.sqrt(math.tau) / chance
+        if surprise < 1e-4:
+            continue
+        for row in range(len(mean)):
+            mean[row] += sign * surprise / spread * shared[row]
+            shrink = np.float32(surprise * (surprise + score) / (1 + variance) * shared[row])
+            for column in range(len(mean)):
+                covariance[row, column] -= shrink * shared[column]
+    return evidence
+
+
+@hot_kernel
+def _forecast(
+    means: Floats,
+    covariances: Floats,
+    updated: NDArray[np.int64],
+    residual: float,
+    knots: NDArray[np.float64],
+    knots_from: NDArray[np.int64],
+    minute: int,
+    probabilities: NDArray[np.float64],
+    scratch: Floats,
+) -> None:
+    for node in range(len(means)):
+        if minute >= knots_from[node] + KNOT:
+            knots_from[node] = minute
+            for knot in range(knots.shape[1]):
+                then = minute + knot * KNOT
+                kept = math.exp(max((updated[node] - then) / FADING, -20))
+                level, variance = _level(means[node], covariances[node], then, kept, scratch)
+                spread = math.sqrt(1 + variance + residual * (1 - kept * kept))
+                knots[node, knot] = _normal_cdf((level + OPTIMISM * math.sqrt(variance)) / spread)
+        for ahead in range(len(probabilities)):
+            knot, past = divmod(minute + ahead - knots_from[node], KNOT)
+            rise = knots[node, knot + 1] - knots[node, knot]
+            probabilities[ahead, node] = knots[node, knot] + rise * past / KNOT

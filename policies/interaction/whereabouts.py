@@ -1,0 +1,213 @@
+"""A hidden Markov model of where a person is, learnt from one robot's hits and misses.
+
+Each place (the rooms, then away) has a few hidden states that differ in how long they last. So the
+model knows that a stay which has lasted will last, and where a short one tends to lead. Its
+transitions depend on the hour, and expectation maximisation refits them as the record grows.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs.interaction.presence import DAY, WEEK
+from ...envs.kernels import hot_kernel
+
+LIFETIMES = (1.5, 8.0, 80.0)
+"""The mean minutes in each of a place's states, before anything is learnt."""
+PRIOR_WEIGHT = 25.0
+"""How many transitions those first guesses count for."""
+HOURLY_WEIGHT = 50.0
+"""How many transitions the whole day's habits count for in one hour's."""
+GROWTH = 1.12
+"""Refit whenever the record has grown by this factor, and at least weekly."""
+ITERATIONS = 3
+HALF_LIFE = 8 * WEEK
+MEMORY = 16 * WEEK
+MAX_STATES = 130
+"""Larger sites get fewer states for each place, and then fewer periods than 24 a day."""
+
+NO_LOOK = -1
+Floats = NDArray[np.float64]
+
+
+class Whereabouts:
+    """The belief about one person on a site of `nodes` rooms."""
+
+    def __init__(self, nodes: int, minute_of_day: int) -> None:
+        places = nodes + 1
+        self.depth = depth = int(np.clip(MAX_STATES // places, 1, len(LIFETIMES)))
+        states = places * depth
+        periods = int(np.clip(24 * (2 * MAX_STATES) ** 2 // states**2, 1, 24))
+        self.period_at = (np.arange(DAY) + minute_of_day) % DAY * periods // DAY
+        self.prior = _first_guess(places, depth)
+        self.transitions = np.tile(self.prior, (periods, 1, 1))
+        self.belief = np.full(states, 1 / states)
+        self.minute, self._refit_at = 0, 120
+        self._record = np.full((MEMORY, 2), NO_LOOK, np.int32)
+        """[minute % MEMORY]: the node at which the robot looked, and whether it met anyone."""
+        self._scratch = np.zeros((2, states))
+
+    def observe(self, minute: int, node: int, met: int) -> None:
+        """Move on to `minute`, in which the robot looked at `node`."""
+        model = self.transitions, self.period_at, self.depth
+        _filter(*model, self.belief, self._record, self.minute, minute, node, met, self._scratch[0])
+        self.minute = minute
+        if minute >= self._refit_at:
+            self._refit_at = min(minute * GROWTH, minute + WEEK)
+            for _ in range(ITERATIONS):
+                self.transitions = self._maximise(self._expect())
+
+    def forecast(self, minute: int, probabilities: Floats) -> None:
+        """Fill [minutes after `minute`, node] with the chance of finding the person there."""
+        model = self.transitions, self.period_at, self.depth
+        _forecast(*model, self.belief, self.minute, minute, probabilities, self._scratch)
+
+    def _expect(self) -> Floats:
+        """The expected number of each transition in each period, with old days fading."""
+        counts, states = np.zeros_like(self.transitions), len(self.belief)
+        beliefs = np.full((DAY + 1, states), 1 / states)
+        model = self.transitions, self.period_at, self.depth
+        for first in range(max(self.minute - MEMORY, 0), self.minute, DAY):
+            day = beliefs[: min(DAY, self.minute - first) + 1]
+            weight = 0.5 ** ((self.minute - first) / HALF_LIFE)
+            _count(*model, self._record, first, weight, day, counts, self._scratch)
+            beliefs[0] = day[-1]
+        return counts
+
+    def _maximise(self, counts: Floats) -> Floats:
+        """Each period's transitions, drawn towards its neighbours' and the whole day's."""
+        usual = _normalised(counts.sum(axis=0) + PRIOR_WEIGHT * self.prior)
+        counts = counts + 0.5 * (np.roll(counts, 1, axis=0) + np.roll(counts, -1, axis=0))
+        # A room that draws more arrivals than usual at some hour does so from everywhere.
+        place = np.arange(len(usual)) // self.depth
+        moves = place[:, None] != place
+        seen, expected = (
+            arrivals.reshape(len(counts), -1, self.depth).sum(axis=2)
+            for arrivals in ((counts * moves).sum(axis=1), counts.sum(axis=2) @ (usual * moves))
+        )
+        appeal = ((seen + 3) / (expected + 3))[:, None, place]
+        return _normalised(counts + HOURLY_WEIGHT * _normalised(usual * np.where(moves, appeal, 1)))
+
+
+def _first_guess(places: int, depth: int) -> Floats:
+    """A stay ends at its state's rate, and leads anywhere."""
+    lifetimes = {1: LIFETIMES[1:2], 2: LIFETIMES[::2]}.get(depth, LIFETIMES)
+    leaving = np.tile(1 / np.array(lifetimes), places)
+    entering = np.sqrt(leaving) / np.sqrt(leaving).sum()
+    return np.diag(1 - leaving) + np.outer(leaving, entering)
+
+
+def _normalised(counts: Floats) -> Floats:
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+@hot_kernel
+def _advance(transition: Floats, before: Floats, after: Floats) -> None:
+    """The belief a minute later. After a hit most states are ruled out, and cost nothing."""
+    for state in range(len(after)):
+        after[state] = 0.0
+    for source in range(len(before)):
+        chance = before[source]
+        if chance > 0:
+            row = transition[source]
+            for state in range(len(after)):
+                after[state] += chance * row[state]
+
+
+@hot_kernel
+def _weigh(belief: Floats, depth: int, node: int, met: int) -> None:
+    """Bayes' rule for one look."""
+    total = 0.0
+    for state in range(len(belief)):
+        there = node * depth <= state < (node + 1) * depth
+        belief[state] *= node == NO_LOOK or there == (met == 1)
+        total += belief[state]
+    for state in range(len(belief)):
+        belief[state] /= total
+
+
+@hot_kernel
+def _filter(
+    transitions: Floats,
+    period_at: NDArray[np.int64],
+    depth: int,
+    belief: Floats,
+    record: NDArray[np.int32],
+    last: int,
+    minute: int,
+    node: int,
+    met: int,
+    scratch: Floats,
+) -> None:
+    for step in range(last + 1, minute + 1):
+        _advance(transitions[period_at[step % DAY]], belief, scratch)
+        for state in range(len(belief)):
+            belief[state] = scratch[state]
+        record[step % MEMORY, 0] = NO_LOOK
+    record[minute % MEMORY, 0], record[minute % MEMORY, 1] = node, met
+    _weigh(belief, depth, node, met)
+
+
+@hot_kernel
+def _forecast(
+    transitions: Floats,
+    period_at: NDArray[np.int64],
+    depth: int,
+    belief: Floats,
+    last: int,
+    minute: int,
+    probabilities: Floats,
+    scratch: Floats,
+) -> None:
+    for state in range(len(belief)):
+        scratch[last % 2, state] = belief[state]
+    for step in range(last, minute + len(probabilities)):
+        if step > last:
+            _advance(transitions[period_at[step % DAY]], scratch[1 - step % 2], scratch[step % 2])
+        if step >= minute:
+            for node in range(probabilities.shape[1]):
+                chance = 0.0
+                for state in range(node * depth, (node + 1) * depth):
+                    chance += scratch[step % 2, state]
+                probabilities[step - minute, node] = chance
+
+
+@hot_kernel
+def _count(
+    transitions: Floats,
+    period_at: NDArray[np.int64],
+    depth: int,
+    record: NDArray[np.int32],
+    first: int,
+    weight: float,
+    beliefs: Floats,
+    counts: Floats,
+    scratch: Floats,
+) -> None:
+    """Forward and backward from `beliefs[0]` at minute `first`, adding to `counts`."""
+    for step in range(1, len(beliefs)):
+        minute = first + step
+        _advance(transitions[period_at[minute % DAY]], beliefs[step - 1], beliefs[step])
+        node, met = record[minute % MEMORY, 0], record[minute % MEMORY, 1]
+        _weigh(beliefs[step], depth, np.int64(node), np.int64(met))
+    # `future` is in proportion to the chance of all looks from this minute on, in each state.
+    future, earlier = scratch[0], scratch[1]
+    for state in range(len(future)):
+        future[state] = beliefs[-1, state] > 0
+    for step in range(len(beliefs) - 1, 0, -1):
+        period, before, total = period_at[(first + step) % DAY], beliefs[step - 1], 0.0
+        for source in range(len(before)):
+            chance = 0.0
+            if before[source] > 0:
+                row = transitions[period, source]
+                for state in range(len(future)):
+                    chance += row[state] * future[state]
+            earlier[source] = chance
+            total += before[source] * chance
+        for source in range(len(before)):
+            if before[source] > 0:
+                row, tally = transitions[period, source], counts[period, source]
+                share = weight * before[source] / total
+                for state in range(len(future)):
+                    tally[state] += share * row[state] * future[state]
+        for state in range(len(future)):
+            future[state] = earlier[state] / total
