@@ -50,6 +50,7 @@ class Robot(ABC):
         model: what it says it is.
         battery: volts, or None if it cannot tell.
         pose: where its odometry puts it.
+        reflex: whether a driver that can listen as it drives may stop short of an echo.
     """
 
     Settings: ClassVar[type[Any] | None] = None
@@ -59,6 +60,7 @@ class Robot(ABC):
     model: str = "robot"
     battery: float | None = None
     pose: Pose = Pose()
+    reflex: bool = True
 
     def __init__(self, port: str | Link, settings: Any = None) -> None:
         """Connect, without moving. `port` is a device, a pyserial URL or an open `Link`."""
@@ -84,13 +86,13 @@ class Robot(ABC):
         """Turn on the spot by up to π radians, counter-clockwise. True if it hit something."""
         check_measure("A turn", angle, -math.pi, math.pi, "radians")
         with self._stopping_on_error():
-            return self._turn(angle)
+            return bool(self._turn(angle))
 
     def drive(self, distance: float) -> bool:
         """Drive forward by `distance` metres, or less: see `pose`. True if it hit something."""
         check_measure("A drive", distance, 0, LONGEST_DRIVE, "metres")
         with self._stopping_on_error():
-            return self._drive(distance)
+            return bool(self._drive(distance))
 
     def ping(self) -> NDArray[np.float64]:
         """Fresh metres from each of `body.sonar.mounts`: inf is no echo, NaN no measurement."""

@@ -79,9 +79,14 @@ class RecordRollout(gym.Wrapper[Observation, Any, Observation, Any]):
 
     def _write(self, row: dict[str, Any]) -> None:
         with (self.folder / STEPS).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row, default=os.fspath) + "\n")
+            file.write(json.dumps(row, default=_plain) + "\n")
             file.flush()
             os.fsync(file.fileno())  # A robot's computer can lose power with the robot.
+
+
+def _plain(value: Any) -> Any:
+    """A numpy number or a path, as JSON can hold it."""
+    return value.item() if isinstance(value, np.generic) else os.fspath(value)
 
 
 def replay(

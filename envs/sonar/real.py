@@ -96,6 +96,7 @@ class RealRobotEnv(ReadingsEnv):
                 self._robot = self._driver(self._port, self._robot_settings)
             if self.robot.body != self.body:
                 raise RobotError(f"Another robot is on {self._port} now. Make a new env.")
+            self.robot.reflex = self.settings.reflex
             self.robot.start()
             self._scan = [self._volley()]
         self._scanned_at = self.robot.pose

@@ -18,6 +18,8 @@ from .settings import REFERENCE, SERVO_RATE, SERVO_SETTLING, ArduinoSettings
 
 APPROACH = 0.6
 """Seconds. A wheel runs no faster than would bring it to its goal in this time."""
+CREEP = 0.02
+"""Metres per second for the last of a move."""
 STILL = 0.04
 """Seconds without a tick after which the wheels are at rest."""
 ECHO_DECAY = 0.02
@@ -71,6 +73,7 @@ class Arduino(Robot):
             self.session.command(encode_request("w", pin, 1))  # The pull-up.
         self._directions: Ticks = (0, 0)
         self._ticks = self._ticks_at_rest()
+        self._stops_seen = self.session.stops
 
     def _require(self, request: bytes, feature: str) -> None:
         # Noise on the line can make one good request invalid, but hardly three.
@@ -101,9 +104,10 @@ class Arduino(Robot):
         """Roll each wheel `distance` metres its own way, then stop. True if one was blocked."""
         per_metre = self.settings.ticks_per_metre
         goal, astray = distance * per_metre, ASTRAY * per_metre
-        fastest = max(self.settings.ticks_per_period(speed), SLOWEST)
+        slowest = max(self.settings.ticks_per_period(CREEP), SLOWEST)
+        fastest = max(self.settings.ticks_per_period(speed), slowest)
         # Stop one control period early: that is how late the board and the wheels react.
-        early = min(SLOWEST, goal / 2)
+        early = min(slowest, goal / 2)
         # This also resets the controller, which takes all ticks since the last stop for speed.
         self.session.command(BARE_STOP)
         self._directions = directions
@@ -114,7 +118,7 @@ class Arduino(Robot):
         done = [0, 0]
         while sum(done) / 2 < goal - early and not collided:
             ahead = (done[0] - done[1]) / 2
-            cruise = min(max((goal - sum(done) / 2) * CONTROL_PERIOD / APPROACH, SLOWEST), fastest)
+            cruise = min(max((goal - sum(done) / 2) * CONTROL_PERIOD / APPROACH, slowest), fastest)
             trim = min(max(ahead * 2 * CONTROL_PERIOD / APPROACH, -cruise / 2), cruise / 2)
             speeds = [max(round(cruise + side * trim), SLOWEST - 1) for side in (-1, 1)]
             # Sent afresh each time round, so that a damaged one holds for milliseconds only.
@@ -222,7 +226,10 @@ class Arduino(Robot):
                 break
         else:
             raise NoReplyError("The encoders' totals jump about. Check their wires, and the cable.")
-        if not near(ticks, self._ticks) and self._fell_to_zero(ticks):
+        # After a break in the talk, even a small fall is suspect.
+        suspect = JUMP * per_metre if self.session.stops == self._stops_seen else 3
+        self._stops_seen = self.session.stops
+        if not near(ticks, self._ticks, suspect) and self._fell_to_zero(ticks):
             raise RestartError(
                 "The board has restarted, which stops the robot and loses its odometry. Motors "
                 "that share the board's power supply often cause this. Connect again."

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import Pose, Robot, wrap
-from ..errors import MotionError, MotorsDisabledError, SensorError
+from ..errors import MotionError, MotorsDisabledError, NoReplyError, SensorError
 from .models import PioneerSettings
 from .protocol import NO_ECHO, Command, Sip, odometry_step
 from .session import Session
@@ -30,8 +30,8 @@ MAX_IGNORED = 3
 """Moves in a row that the robot may ignore. One is a damaged frame; these are a fault."""
 CREEP = 10
 """Millimetres per second below which a wheel has all but stopped."""
-CLOSEST_ECHO = 0.1
-"""Metres ahead of the hull at which an echo ends a drive at once."""
+REACTION = 0.8
+"""Seconds from an obstacle at which its echo ends a drive: a disc fires three times a second."""
 _ALL_PRESSED = 0b11111
 
 
@@ -51,6 +51,7 @@ class Pioneer(Robot):
         self._ignored = 0
         self._status = self.session.listen()[-1]
         self._note(self._status)
+        self.session.send(Command.CONFIG, 1)  # To learn whether this firmware answers it.
         # The rear array is an accessory: the body has the discs that speak up.
         ranges = self._gather(list(range(len(self._facts.discs))))
         self._discs = np.flatnonzero(~np.isnan(ranges)).tolist()
@@ -107,7 +108,7 @@ class Pioneer(Robot):
             lambda: self.session.send(Command.PULSE),
             remaining,
             distance / self.body.speed,
-            unsafe=lambda sip: self._too_fast(sip) or self._too_close(sip),
+            unsafe=lambda sip: self._too_fast(sip) or self._in_the_way(sip, remaining() / 100),
         )
 
     def _move(
@@ -119,10 +120,14 @@ class Pioneer(Robot):
         unsafe: Callable[[Sip], bool] = lambda _: False,
     ) -> bool:
         """Watch a move to its end, then stop. `remaining` is in degrees or centimetres."""
+        for _ in range(IDLE_SIPS):  # After a stall the firmware rests the motors, and says so.
+            if self._status.stalled:
+                self.session.send(Command.STOP)
+                self._listen()
         self._check_motors()
         before, whole = self._status, remaining()
         deadline = self.link.now() + 2 * duration + 15  # AMRISim creeps for the last five seconds.
-        self.session.lapsed = collided = False
+        self.session.lapsed = collided = arrived = False
         begin()
         idle = 0
         for tick in count(1):
@@ -141,6 +146,8 @@ class Pioneer(Robot):
                 raise MotionError("The robot did not finish its move in time, and was stopped.")
             if tick % FEED_EVERY == 0:
                 feed()
+        if not arrived:
+            self._confirm_stop()
         collided |= self._come_to_rest(before)
         if collided or remaining() < whole - 1:
             self._ignored = 0
@@ -150,9 +157,27 @@ class Pioneer(Robot):
             self._ignored = 0
             raise MotionError(
                 f"The robot reports its status but has ignored {MAX_IGNORED} moves in a row. "
-                "Check the cable: it may carry data one way only."
+                "Check the cable, and the battery."
             )
         return collided
+
+    def _confirm_stop(self) -> None:
+        """Wait until the robot has heard all that was sent: a move may be held up on the way."""
+        receipts = self.session.receipts
+        if not receipts:
+            return
+        for tick in range(4 * IDLE_SIPS):
+            if tick % FEED_EVERY == 0:
+                self.session.send(Command.STOP)
+            if tick % RING_SIPS == 0:
+                self.session.send(Command.CONFIG, 1)
+            self._listen()
+            if self.session.receipts > receipts:
+                return
+        raise NoReplyError(
+            "The robot reports its status but hears no commands, so its watchdog stops it. "
+            "Check the cable: it carries data one way only."
+        )
 
     def _come_to_rest(self, before: Sip) -> bool:
         """Leave no setpoint for the robot to resume. True if it hit something while braking."""
@@ -233,7 +258,7 @@ class Pioneer(Robot):
         pressed = (
             sip.front_bumpers & ~before.front_bumpers or sip.rear_bumpers & ~before.rear_bumpers
         )
-        return sip.left_stalled or sip.right_stalled or bool(self.settings.bumpers and pressed)
+        return sip.stalled or bool(self.settings.bumpers and pressed)
 
     def _ranges(self, sip: Sip) -> dict[int, float]:
         millimetres = {disc: units * self._facts.range_unit for disc, units in sip.sonar}
@@ -245,11 +270,12 @@ class Pioneer(Robot):
     def _too_fast(self, sip: Sip) -> bool:
         return self._speed(sip) > 1300 * self.body.speed + 50
 
-    def _too_close(self, sip: Sip) -> bool:
-        """Whether something has stepped in front of the robot since its move was planned."""
+    def _in_the_way(self, sip: Sip, remaining: float) -> bool:
+        """Whether something has stepped into the `remaining` metres since they were planned."""
         for disc, reach in self._ranges(sip).items():
             if disc < len(self._facts.discs):
                 forward, _, bearing = self._facts.discs[disc]
-                if abs(bearing) <= 15 and forward / 1000 + reach < self.body.radius + CLOSEST_ECHO:
-                    return True
+                gap = forward / 1000 + reach - self.body.radius
+                if abs(bearing) <= 15 and gap < min(remaining, REACTION * self.body.speed):
+                    return self.reflex
         return False

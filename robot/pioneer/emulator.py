@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from ..base import wrap
 from ..emulation.device import Device, World
 from .models import PioneerSettings
-from .protocol import NO_ECHO, Command, FrameReader, Sip, decode_command, encode_sip, frame
+from .protocol import (
+    CONFIGURATION,
+    NO_ECHO,
+    Command,
+    FrameReader,
+    Sip,
+    decode_command,
+    encode_sip,
+    frame,
+)
 
 WATCHDOG = 2.0
 """Seconds without a command after which the robot brakes."""
@@ -238,7 +247,8 @@ class PioneerEmulator(Device):
         segments = 5 * self.settings.bumpers
         return b"".join(
             (
-                f"\x20Pioneer\0{self.subtype}\0EMULATED\0".encode(),
+                bytes([CONFIGURATION]),
+                f"Pioneer\0{self.subtype}\0EMULATED\0".encode(),
                 struct.pack("<x5h", 360, 1500, 300, 2000, 1000),
                 b"scoutgym\0",
                 struct.pack("<3B2hB", 100, 0, 0, 0, 1, self._arrays > 1),

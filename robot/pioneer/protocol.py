@@ -12,6 +12,8 @@ HEADING_UNITS = 4096
 """A SIP's heading units in a full turn."""
 NO_ECHO = 5000
 """Millimetres at and beyond which a range means that nothing echoed."""
+CONFIGURATION = 0x20
+"""The type of the packet that answers CONFIG."""
 
 _POSITIVE, _NEGATIVE, _STRING = 0x3B, 0x1B, 0x2B
 _STOPPED, _MOVING = 0x32, 0x33
@@ -155,6 +157,11 @@ class Sip:
     def motors_on(self) -> bool:
         """Whether the motors have power."""
         return bool(self.flags & 1)
+
+    @property
+    def stalled(self) -> bool:
+        """Whether either wheel is."""
+        return self.left_stalled or self.right_stalled
 
     @property
     def speed(self) -> int:

@@ -4,6 +4,7 @@ from ..errors import BaudRateError, NoReplyError, RestartError
 from ..link import Link
 from .protocol import (
     BAUD_RATES,
+    CONFIGURATION,
     Command,
     FrameReader,
     Sip,
@@ -28,12 +29,14 @@ class Session:
     Attributes:
         name, subtype: what the robot calls itself.
         lapsed: set when contact was lost for a while, and the robot therefore told to stop.
+        receipts: how many CONFIG requests it has answered. It acknowledges nothing else.
     """
 
     def __init__(self, link: Link) -> None:
         self.link = link
         self.name = self.subtype = ""
         self.lapsed = False
+        self.receipts = 0
         self._reader = FrameReader()
         self._quiet_at = self._sent_at = link.now()
         self._bytes_heard = self._frames_heard = 0
@@ -73,6 +76,8 @@ class Session:
 
     def backlog(self) -> list[Sip]:
         """The SIPs that have piled up."""
+        if self.link.now() - self._sent_at > LAPSE:
+            self.send(Command.STOP)  # AMRISim sends no SIPs to a host that has long been silent.
         sips = []
         deadline = self.link.now() + LAPSE
         while self.link.now() < deadline and (data := self.link.read()):
@@ -108,6 +113,7 @@ class Session:
                 "The robot's controller has restarted, which stops it and loses its odometry. "
                 "Check its battery, then connect again."
             )
+        self.receipts += sum(payload[0] == CONFIGURATION for payload in payloads)
         return [sip for sip in map(decode_sip, payloads) if sip]
 
     def _write(self, command: Command, argument: int | None = None) -> None:

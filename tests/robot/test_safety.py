@@ -56,7 +56,7 @@ def serve_until(server, condition):
 )
 def test_the_program_itself_stops_the_robot(emulator, monkeypatch, driver, port, thread, ending):
     for firmware, watchdog in ((pioneer, "WATCHDOG"), (arduino, "AUTO_STOP")):
-        monkeypatch.setattr(firmware, watchdog, 1e9)
+        monkeypatch.setattr(firmware, watchdog, 32)
     device = emulator(driver, walls=HALL)
     with closing(Server(Line(device), port())) as server:
         # A shell starts background jobs with SIGINT ignored, and nohup does so with SIGHUP.
@@ -74,7 +74,7 @@ def test_the_program_itself_stops_the_robot(emulator, monkeypatch, driver, port,
             program.kill()
             program.communicate() if ending else program.wait()
     assert program.returncode == (-ending[0] if ending else 0)
-    assert device.world.pose[0] < 1.99
+    assert device.world.pose[0] < 1.99, "neither a watchdog nor the end of the move stopped it"
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -135,7 +135,7 @@ def test_it_can_be_opened_off_the_main_thread_and_starts_no_thread(emulator, con
     ("fault", "error", "seconds"),
     [
         ("mute", errors.NoReplyError, 2.2),
-        ("deaf", (errors.NoReplyError, errors.MotionError), 3.1),
+        ("deaf", errors.NoReplyError, 3.1),
         ("restart", errors.RestartError, 1.1),
         ("unplug", errors.UnpluggedError, 3.1),
     ],

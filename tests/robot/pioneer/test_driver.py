@@ -102,6 +102,25 @@ def test_a_lost_move_is_not_sent_again_and_three_are_an_error(emulator, connect)
         robot.drive(0.5)
 
 
+def test_a_move_held_up_on_the_way_is_over_before_the_call_returns(emulator, connect):
+    device = emulator("pioneer")
+    robot = connect(device)
+    robot.link.line._to_device.append((device.now + 6, b""))
+    robot.drive(1)
+    pose = device.world.pose
+    assert device.now > 6
+    robot.link.sleep(10)
+    assert device.world.pose == pose
+
+
+def test_a_stall_report_that_lingers_is_not_another_collision(emulator, connect):
+    device = emulator("pioneer")
+    robot = connect(device)
+    status, until = device._status, device.now + 1
+    device._status = lambda: replace(status(), left_stalled=device.now < until)
+    assert not robot.turn(1)
+
+
 def test_a_lost_speed_cap_ends_the_drive(emulator, connect):
     device = emulator("pioneer")
     robot = connect(device)

@@ -17,7 +17,7 @@ def real():
 
     def make(driver, world=ROOM, start=(2.1, 2.1, 0.0), seed=0, **keywords):
         line = Line(make_emulator(driver, world, keywords.get("settings"), seed, start), seed=seed)
-        link = LockstepLink(line)
+        link = LockstepLink(line, latency=0.016)
         envs.append(gym.make("scoutgym/RealRobot-v0", port=link, driver=driver, **keywords))
         return envs[-1], line
 

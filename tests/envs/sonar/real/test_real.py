@@ -1,15 +1,19 @@
 import math
 import pickle
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 
+from scoutgym.envs.sonar.emulated import make_emulator
 from scoutgym.envs.sonar.observation import observed_pose, to_action
 from scoutgym.envs.sonar.real import BLIND_STRIDE
 from scoutgym.robot import errors
-from scoutgym.robot.emulation.line import Faults
+from scoutgym.robot.emulation.device import Device
+from scoutgym.robot.emulation.line import Faults, Line
+from scoutgym.robot.emulation.server import LockstepLink
 
 both = pytest.mark.parametrize("driver", ["pioneer", "arduino"])
 AHEAD = to_action(0, 1)
@@ -81,7 +85,6 @@ def test_the_reflex_sees_what_came_since_the_last_scan(real, driver):
 def test_a_collision_stops_it_and_is_paid_for(real, driver):
     env, line = real(driver, start=(3.4, 2.1, 0.0), reflex=False)
     env.reset()
-    hear(line.device.world, lambda ranges: ranges.fill(2))  # It cannot hear this wall.
     observation, *_, info = env.step(AHEAD)
     assert observation["collision"] == info["collisions"] == 1
     assert info["reward_collision"] == -0.25
@@ -161,3 +164,30 @@ def test_a_copy_has_the_map_but_cannot_drive(real):
 def test_bad_keywords_are_refused_before_the_port_opens(keywords, error, message):
     with pytest.raises(error, match=message):
         gym.make("scoutgym/RealRobot-v0", **keywords)
+
+
+class RoverEmulator(Device):
+    """The robot that the example in docs/drivers.md is for."""
+
+    period, boot_time, moving = 0.1, 0, False
+    _power_up = _roll = _tick = lambda *_: None
+
+    def _read(self, data):
+        match data.split():
+            case [b"ping"]:
+                self._say(b"%f\n" % self.world.ping()[0])
+            case [verb, amount]:
+                self.world.move(*((float(amount), 0) if verb == b"turn" else (0, float(amount))))
+                self._say(b"%f %f %f 0\n" % self.world.pose)
+
+
+def test_the_driver_in_the_docs_works():
+    page = (Path(__file__).parents[4] / "docs/drivers.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], names := {})
+    device = make_emulator("arduino", np.zeros((40, 40), np.uint8), start=(2, 2, 0))
+    link = LockstepLink(Line(RoverEmulator(device.world)))
+    with gym.make("scoutgym/RealRobot-v0", port=link, driver=names["Rover"]) as env:
+        env.reset()
+        observation, *_ = env.step(to_action(math.pi / 2, 0.5))
+    assert device.world.pose == pytest.approx((2, 2.5, math.pi / 2), abs=0.01)
+    assert observation["measured"].sum() >= 22

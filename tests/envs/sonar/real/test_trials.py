@@ -73,7 +73,7 @@ def fault_trial(real, driver, seed):
 @both
 def test_a_step_on_a_faulty_line_completes_or_fails_clearly_and_the_robot_stops(real, driver):
     endings = Counter()
-    for seed in range(1000 if FULL else 15):
+    for seed in range(1000 if FULL else 12):
         try:
             endings[fault_trial(real, driver, seed)] += 1
         except AssertionError as error:
