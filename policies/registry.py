@@ -42,8 +42,15 @@ POLICIES: dict[str, dict[str, str]] = {
 LINE_UPS: dict[str, tuple[str, ...]] = {
     "explore": ("dp", "frontier", "random"),
     "navigate": ("dp", "random"),
-    "home": ("greedy", "monte-carlo", "monte-carlo,stay=true", "random", "oracle"),
-    "care-site": ("horizon", "greedy", "monte-carlo", "random", "oracle"),
+    "home": (
+        *("tracker", "greedy", "greedy,stay=true", "greedy,utility=exploration"),
+        *("monte-carlo", "monte-carlo,stay=true", "random", "random,stay=true"),
+        *("oracle", "super-oracle"),
+    ),
+    "care-site": (
+        *("tracker", "horizon,utility=artificial", "horizon", "greedy", "greedy,per_minute=true"),
+        *("monte-carlo", "random", "oracle"),
+    ),
 }
 """What `compare` runs unless told otherwise, in the form that `parse_policy` reads."""
 

@@ -12,6 +12,7 @@ from .emulate import emulate
 from .options import ENV_KEYWORDS
 from .play import play
 from .record import record
+from .reproduce import reproduce
 from .rollout import rollout
 from .train import train
 
@@ -31,6 +32,7 @@ app.command(context_settings=ENV_KEYWORDS)(record)
 app.command(context_settings=ENV_KEYWORDS)(train)
 app.command(context_settings=ENV_KEYWORDS)(rollout)
 app.command(context_settings=ENV_KEYWORDS)(emulate)
+app.command()(reproduce)
 app.command()(benchmark)
 
 

@@ -38,6 +38,7 @@ class InteractionPolicy(Policy):
         unwrapped: Any = env.unwrapped
         self.rules: Rules = unwrapped.rules
         self.nodes = len(self.rules.trips)
+        self._dwell = int(self.rules.steps[0, 0] - self.rules.trips[0, 0])
         self._shape = unwrapped.observation_space.shape
         self._minute = 0
 
@@ -60,7 +61,7 @@ class InteractionPolicy(Policy):
         node, minute_of_week, outcome, since_visit = read(self.checked(observation))
         elapsed = (minute_of_week - self.rules.week_start - self._minute) % WEEK
         self._minute += elapsed
-        met = int(outcome > 0) if outcome and since_visit < elapsed else -1
+        met = int(outcome > 0) if outcome and elapsed and since_visit == self._dwell else -1
         return Situation(node, self._minute, self._minute - since_visit, met)
 
     def check_stay(self, stay: bool) -> bool:

@@ -10,7 +10,7 @@ from ...envs.interaction.presence import DAY
 from ..scorecard import Chart, Metric, Score, Scorecard
 
 CHECKPOINTS = 28
-MAX_CELLS = 1_500_000
+FINAL_CELLS, CHECKPOINT_CELLS = 1_500_000, 60_000
 """The most nodes × minutes on which a model is judged. Past it, a fixed sample of the minutes."""
 
 
@@ -34,8 +34,8 @@ class InteractionScorecard(Scorecard):
     metrics = (
         Metric("interactions", "Interactions", ",.0f"),
         Metric("model_error", "Model error", ".2f", higher_is_better=False),
-        Metric("expected_people", "Expected people", ".2f", higher_is_better=False),
-        Metric("true_people", "True people", ".2f"),
+        Metric("expected_people", "Expected people", ".2f", higher_is_better=None),
+        Metric("true_people", "True people", ".2f", higher_is_better=None),
     )
     charts = (
         Chart("interactions", "Interactions (the paper's figure 5)", "days", "interactions"),
@@ -51,32 +51,36 @@ class InteractionScorecard(Scorecard):
 
     def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
         super().__init__(env, info)
-        length, count = self.env.rules.minutes, MAX_CELLS // len(self.env.site.names)
-        self._minutes = np.arange(length)
-        if length > count:
-            self._minutes = np.sort(np.random.default_rng(0).choice(length, count, replace=False))
-        self._truth = np.asfortranarray(self.env.presence.at(self._minutes))
-        self._interval, self._due = length / CHECKPOINTS, 0.0
+        self._interval, self._due = self.env.rules.minutes / CHECKPOINTS, 0.0
+        self._sample = self._truth(CHECKPOINT_CELLS)
         self._rows: list[tuple[float, ...]] = []
-        self._measure()
+        self.record(info)
 
     def record(self, info: dict[str, Any]) -> None:
         """Take note of one step."""
         self.info = info
         if info["minutes"] >= self._due:
-            self._measure()
-
-    def _measure(self) -> None:
-        forecasts, minute = self.env.forecast(self._minutes), self.info["minutes"]
-        judged = model_error(forecasts, self._truth), expected_people(forecasts)
-        self._rows.append((minute / DAY, self.info["interactions"], *judged))
-        self._due = (minute // self._interval + 1) * self._interval
+            self._rows.append(self._measure(*self._sample))
+            self._due = (info["minutes"] // self._interval + 1) * self._interval
 
     def finish(self) -> Score:
         """The score, once the episode has ended."""
-        if self._rows[-1][0] < self.info["minutes"] / DAY:
-            self._measure()
-        days, *columns = map(list, zip(*self._rows, strict=True))
+        minutes, truth = self._truth(FINAL_CELLS)
+        last = self._measure(minutes, truth)
+        rows = [*(row for row in self._rows if row[0] < last[0]), last]
+        days, *columns = map(list, zip(*rows, strict=True))
         curves = {chart.key: (days, ys) for chart, ys in zip(self.charts, columns, strict=True)}
         metrics = {key: ys[-1] for key, (_, ys) in curves.items()}
-        return Score(metrics | {"true_people": float(self._truth.sum(axis=0).mean())}, curves)
+        return Score(metrics | {"true_people": float(truth.sum() / len(minutes))}, curves)
+
+    def _truth(self, cells: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        length = self.env.rules.minutes
+        minutes, count = np.arange(length), cells // len(self.env.site.names)
+        if length > count:
+            minutes = np.sort(np.random.default_rng(0).choice(length, count, replace=False))
+        return minutes, np.asfortranarray(self.env.presence.at(minutes))
+
+    def _measure(self, minutes: NDArray[np.int64], truth: NDArray[np.bool_]) -> tuple[float, ...]:
+        forecasts = self.env.forecast(minutes)
+        judged = model_error(forecasts, truth), expected_people(forecasts)
+        return self.info["minutes"] / DAY, self.info["interactions"], *judged
