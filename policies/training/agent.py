@@ -42,24 +42,19 @@ class Agent:
     curve: list[dict[str, float]]
 
     def __call__(
-        self, env: gym.Env[Any, Any], seed: int | None = None, deterministic: bool | None = None
+        self, env: gym.Env[Any, Any], seed: int | None = None, deterministic: bool = False
     ) -> Policy:
         """A policy for the plain `env`, which does what the agent's wrappers did.
 
-        Unless `deterministic`, it draws its actions as in training. That is the default for PPO's
-        discrete moves, where the likeliest one can lead round in a circle for ever.
+        PPO draws its discrete actions, as in training, unless `deterministic`: always taking the
+        likeliest can lead round in a circle. Other agents always take their best action.
         """
         task = getattr(env.unwrapped, "task", None)
         if ACTIONS.get(str(task)) != ACTIONS[self.recipe.task]:
             raise ValueError(
                 f"This agent was trained on {self.env}, and cannot do the task {task}."
             )
-        if deterministic is not None:
-            check_flag("deterministic", deterministic)
-        if deterministic is False and not self._has_chances:
-            raise ValueError(
-                "Only PPO with discrete actions can draw them: leave out deterministic."
-            )
+        check_flag("deterministic", deterministic)
         if self.recipe.actions == "nodes":
             from .nodes import NodePolicy
 
@@ -68,25 +63,19 @@ class Agent:
 
         return sonar_policy(env, seed, self, deterministic)
 
-    @property
-    def _has_chances(self) -> bool:
-        return self.recipe.algorithm == "ppo" and self.recipe.actions != "continuous"
-
     def choose(
         self,
         observations: NDArray[np.float32],
         masks: NDArray[np.bool_] | None,
         rng: np.random.Generator,
-        deterministic: bool | None = None,
+        deterministic: bool = False,
     ) -> NDArray[Any]:
         """An action for each of a batch of wrapped observations."""
         if self.recipe.actions == "continuous":
             means = plain_network(self.weights, observations)
             return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
         scores, _ = shared_network(self.weights, self.recipe.layout, observations)
-        if deterministic is None:
-            deterministic = not (self._has_chances and self.recipe.actions == "discrete")
-        if not deterministic:
+        if self.recipe.algorithm == "ppo" and not deterministic:
             scores = scores + rng.gumbel(size=scores.shape)
         return (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(axis=1)
 

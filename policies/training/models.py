@@ -1,5 +1,6 @@
 """Stable-Baselines3's models around our networks, and their state as plain tensors."""
 
+import inspect
 import math
 from typing import Any
 
@@ -17,7 +18,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from ...envs.checks import check_keywords
+from ...envs.checks import check_flag, check_keywords, check_number
+from ...envs.vector import MAX_BYTES
 from ...wrappers.sb3 import TimedReplayBuffer
 from .network import Backend, Layout, pooled, shared_network, shared_shapes
 from .recipes import Recipe
@@ -26,6 +28,7 @@ Tensors = dict[str, NDArray[Any]]
 
 TORCH = Backend(torch, nn.functional.linear, torch.relu_)
 _LEAST_SPREAD = 0.05  # or a feature that hardly varied at first would later swamp the rest
+_LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
 _LAST_RATE = 0.05  # the share of the learning rate that is left at the end
 
 
@@ -129,7 +132,7 @@ def make_model(recipe: Recipe, envs: VecEnv) -> BaseAlgorithm:
         algorithm, policy = MaskablePPO, _MaskedPolicy
     else:
         algorithm, policy = PPO, _PPOPolicy
-    check_keywords(settings, algorithm, kind=f"setting of {algorithm.__name__}:")
+    _check_settings(recipe, algorithm, envs)
     rate = settings.pop("learning_rate")
     chosen: Any = algorithm
     return chosen(
@@ -142,6 +145,26 @@ def make_model(recipe: Recipe, envs: VecEnv) -> BaseAlgorithm:
         device="cpu",
         **settings,
     )
+
+
+def _check_settings(recipe: Recipe, algorithm: type[BaseAlgorithm], envs: VecEnv) -> None:
+    """Stable-Baselines3 would fail on a bad one only later, and without naming it."""
+    settings, parameters = recipe.settings, inspect.signature(algorithm).parameters
+    check_keywords(settings, algorithm, kind=f"setting of {algorithm.__name__}:")
+    for name, value in settings.items():
+        usual = parameters[name].default
+        if isinstance(usual, bool):
+            check_flag(name, value)
+        elif isinstance(usual, int):
+            check_number(name, value, _LEAST.get(name, 1), whole=True)
+        elif isinstance(usual, float) or (usual is None and value is not None):
+            check_number(name, value, 0)
+    kept = settings.get("buffer_size", 0) * 2 + settings.get("n_steps", 0) * recipe.envs
+    if (size := 4 * kept * gym.spaces.flatdim(envs.observation_space)) > MAX_BYTES:
+        raise ValueError(
+            f"The buffer would take {size >> 30:,} GiB, and the limit is {MAX_BYTES // 2**30}. "
+            "Lower n_steps or buffer_size."
+        )
 
 
 def shared_networks(model: BaseAlgorithm) -> list[SharedNetwork]:

@@ -13,7 +13,7 @@ class NodePolicy(InteractionPolicy):
     """Scores each node with the agent's network, on a site of any size."""
 
     def __init__(
-        self, env: gym.Env[Any, Any], seed: int | None, agent: Agent, deterministic: bool | None
+        self, env: gym.Env[Any, Any], seed: int | None, agent: Agent, deterministic: bool
     ) -> None:
         super().__init__(env, seed)
         self.agent, self.deterministic, self._masks = agent, deterministic, self.rules.visits

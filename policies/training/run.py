@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from filelock import FileLock, Timeout
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import TransformReward
 from stable_baselines3.common.callbacks import BaseCallback
@@ -23,6 +24,7 @@ from ..comparison.provenance import describe
 from ..registry import simulated_id, task_of
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint
+from .curves import draw_curves
 from .episodes import evaluate, make_envs, stagger, training_seed
 from .models import actor_weights, make_model, restore, shared_networks, state_of
 from .recipes import make_recipe
@@ -53,17 +55,23 @@ def train(
     check_number("evaluations", evaluations, 1, whole=True)
     check_number("episodes", episodes, 1, whole=True)
     env, keywords, folder = simulated_id(env), keywords or {}, Path(out)
-    with gym.make(env, **keywords) as single:
-        recipe = make_recipe(task_of(single), **choices)
+    recipe = make_recipe(task_of(gym.make(env, **keywords)), **choices)
     agent = Agent(env, {name: describe(value) for name, value in keywords.items()}, recipe, {}, [])
-    checkpoint = find_checkpoint(folder, agent.description())
     with ExitStack() as stack:
         envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
         trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
         run = _Run(agent, folder, envs, trial, evaluations, progress)
-        run.begin(checkpoint)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            stack.enter_context(FileLock(folder / ".lock", timeout=0))
+        except Timeout:
+            raise ValueError(
+                f"Another run is training in {folder}. Choose another --out."
+            ) from None
+        run.begin(find_checkpoint(folder, agent.description()))
         stack.callback(run.model.logger.close)
         run.finish()
+    draw_curves({folder.name: run.agent}, folder / "curve.png")
     return run.agent
 
 
@@ -116,8 +124,8 @@ class _Run(BaseCallback):
         model = self.model
         try:
             if (left := self.recipe.steps - model.num_timesteps) > 0:
-                callbacks = [self, DiscountByTime()] if self.recipe.algorithm == "ppo" else [self]
-                model.learn(left, callbacks, reset_num_timesteps=False)
+                discounting = [DiscountByTime()] if self.recipe.algorithm == "ppo" else []
+                model.learn(left, [self, *discounting], reset_num_timesteps=False)
             if not self.agent.curve or self.agent.curve[-1]["steps"] < model.num_timesteps:
                 self._evaluate()
         except KeyboardInterrupt:

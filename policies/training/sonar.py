@@ -11,6 +11,7 @@ from ...envs.sonar.observation import Observation, observed_pose
 from ...wrappers.compact import CompactLens, VectorCompactObservation, compact_shape
 from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
 from ...wrappers.sonar import sonar_facts
+from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
 from .network import Layout
 from .recipes import Recipe
@@ -21,28 +22,33 @@ if TYPE_CHECKING:
 
 def layout_of(recipe: Recipe) -> Layout:
     """How the wrapped observation divides into items."""
+    if recipe.actions == "waypoint":
+        return Layout(HEAD, FEATURES)
     head, features = compact_shape(goal=recipe.task == "navigate", utility=recipe.utility)
     return Layout(head, features, len(DISTANCES), BEAMS)
 
 
 def wrap(envs: VectorEnv, recipe: Recipe) -> VectorEnv:
     """`envs` with the recipe's observations and actions."""
+    if recipe.actions == "waypoint":
+        return VectorViewpointActions(envs)
     envs = VectorCompactObservation(envs, utility=recipe.utility)
     return VectorDiscreteActions(envs) if recipe.actions == "discrete" else envs
 
 
 def sonar_policy(
-    env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool | None
+    env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
 ) -> Policy:
     """The agent, for the plain env."""
-    return MovePolicy(env, seed, agent, deterministic)
+    kind = WaypointPolicy if agent.recipe.actions == "waypoint" else MovePolicy
+    return kind(env, seed, agent, deterministic)
 
 
 class MovePolicy(Policy):
     """Keeps a map, and lets the agent's network choose each move from its summary."""
 
     def __init__(
-        self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool | None
+        self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
     ) -> None:
         super().__init__(env, seed)
         facts, recipe = sonar_facts(env), agent.recipe
@@ -64,3 +70,28 @@ class MovePolicy(Policy):
         seen = self.lens(observation)[None]
         (action,) = self.agent.choose(seen, None, self.rng, self.deterministic)
         return self.moves(action) if self.moves else action
+
+
+class WaypointPolicy(Policy):
+    """Lets the agent's network choose among viewpoints, and the DP planner drive there."""
+
+    def __init__(
+        self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
+    ) -> None:
+        super().__init__(env, seed)
+        facts = sonar_facts(env)
+        self.agent, self.deterministic = agent, deterministic
+        self.driver = ViewpointDriver(facts.observation_space, facts)
+
+    def reset(self) -> None:
+        """Start with an empty map."""
+        self.driver.reset()
+
+    def act(self, observation: Observation) -> Any:
+        """The next move toward the waypoint."""
+        driver = self.driver
+        if driver.see(observation):
+            seen = driver.observe(observation)[None]
+            (choice,) = self.agent.choose(seen, driver.offered, self.rng, self.deterministic)
+            driver.aim(driver.locate(choice))
+        return driver.move()

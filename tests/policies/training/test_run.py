@@ -1,0 +1,176 @@
+import json
+from contextlib import closing
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import safetensors.numpy
+
+pytest.importorskip("stable_baselines3")
+
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from scoutgym.policies import make_policy, run_episode
+from scoutgym.policies.training import episodes, models, run
+from scoutgym.policies.training.agent import load_agent
+from scoutgym.policies.training.checkpoint import CHECKPOINT, find_checkpoint
+from scoutgym.scripts.cli import main
+from scoutgym.wrappers.sb3 import SB3VecEnv
+
+HOME, CARE_SITE, EXPLORE = "HomeInteraction-v0", "CareSiteInteraction-v0", "SonarExplore-v0"
+
+
+def test_ppo_learns_to_stay_with_the_resident(tmp_path, capsys):
+    arguments = f"train --env {HOME} --days 0.5 --steps 16000 --envs 32 --evaluations 1"
+    settings = ["--set", "n_steps=16,batch_size=128", "--set", "stagger=700"]
+    with pytest.raises(SystemExit, match="0"):
+        main([*arguments.split(), *settings, "--out", str(tmp_path)])
+    assert f"--policy {tmp_path}" in capsys.readouterr().out
+    env = gym.make(f"scoutgym/{HOME}", days=2)
+    learnt, wandering = (
+        run_episode(env, make_policy(name, env, 0), 0).metrics["return"]
+        for name in (tmp_path, "random")
+    )
+    assert learnt > 5 * wandering
+    before, after = load_agent(tmp_path).curve
+    assert after["return"] > 1.2 * before["return"]
+    logged = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("eval/return")
+    assert [event.value for event in logged] == pytest.approx([before["return"], after["return"]])
+
+
+@pytest.mark.parametrize(
+    ("env", "algorithm", "choices", "kind"),
+    [
+        (CARE_SITE, "ppo", {}, "MaskablePPO"),
+        (HOME, "dqn", {}, "DQN"),
+        (EXPLORE, "ppo", {}, "PPO"),
+        (EXPLORE, "ppo", {"actions": "waypoint", "steps": 64}, "MaskablePPO"),
+        (EXPLORE, "ppo", {"actions": "continuous", "utility": True, "steps": 64}, "PPO"),
+        ("SonarNavigate-v0", "sac", {}, "SAC"),
+    ],
+)
+def test_numpy_acts_as_torch_does_and_the_agent_brings_its_wrappers(
+    train_briefly, tmp_path, env, algorithm, choices, kind
+):
+    train_briefly(env, tmp_path, algorithm, **choices)
+    agent = load_agent(tmp_path)
+    with closing(episodes.make_envs(agent.env, agent.keywords, agent.recipe, 1)) as envs:
+        model = models.make_model(agent.recipe, SB3VecEnv(envs))
+        assert type(model).__name__ == kind
+        checkpoint = find_checkpoint(tmp_path, agent.description())
+        models.restore(model, checkpoint.state)
+        restored = models.state_of(model)
+        assert restored.keys() == checkpoint.state.keys()
+        assert all(np.array_equal(restored[key], checkpoint.state[key]) for key in restored)
+
+        observations, ended, earned = envs.reset(seed=5)[0], False, 0.0
+        while not ended:
+            masks = {"action_masks": envs.action_masks()} if hasattr(envs, "action_masks") else {}
+            taken = masks if kind == "MaskablePPO" else {}
+            actions, _ = model.predict(observations, deterministic=True, **taken)
+            ours = agent.choose(observations, masks.get("action_masks"), None, deterministic=True)
+            assert ours == pytest.approx(actions, abs=1e-5)
+            observations, (reward,), terminated, truncated, _ = envs.step(actions)
+            ended, earned = terminated | truncated, earned + reward
+
+    plain = gym.make(agent.env, **agent.keywords)
+    score = run_episode(plain, make_policy(f"{tmp_path},deterministic=true", plain), 5)
+    assert score.metrics["return"] == pytest.approx(earned, rel=0.02)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit], ids=["ctrl-c", "kill"])
+def test_an_interrupted_run_resumes(train_briefly, tmp_path, algorithm, stop):
+    def interrupt(done, total, evaluation):
+        if done >= 192:
+            raise stop
+
+    with pytest.raises(stop):
+        train_briefly(CARE_SITE, tmp_path, algorithm, progress=interrupt)
+    partial, heard = load_agent(tmp_path), []
+    agent = train_briefly(CARE_SITE, tmp_path, algorithm, progress=lambda *news: heard.append(news))
+    assert heard[0][0] == (192 if stop is KeyboardInterrupt else 128)
+    assert [row["steps"] for row in agent.curve] == [0, 128, 256]
+    assert agent.curve[:2] == partial.curve
+    assert np.array_equal(agent.weights["scale"], partial.weights["scale"])
+    moved = np.abs(agent.weights["mix_weight"] - partial.weights["mix_weight"]).max()
+    assert 0 < moved < 0.05
+
+
+def test_a_seed_decides_the_weights_and_a_finished_run_stays_finished(train_briefly, tmp_path):
+    runs = [("a", 0), ("b", 0), ("a", 0), ("c", 1)]
+    first, *others = (train_briefly(HOME, tmp_path / name, seed=seed) for name, seed in runs)
+    same = [np.array_equal(first.weights["mix_weight"], o.weights["mix_weight"]) for o in others]
+    assert same == [True, True, False]
+    assert train_briefly(HOME, tmp_path / "a", steps=512).curve[-1]["steps"] == 512
+
+
+def test_another_run_is_never_overwritten(train_briefly, tmp_path):
+    train_briefly(HOME, tmp_path)
+    files = {path: path.read_bytes() for path in tmp_path.glob("[!.]*.*")}
+    with pytest.raises(ValueError, match=r"the env's days was 0.05; seed was 0"):
+        train_briefly(HOME, tmp_path, seed=1, keywords={"days": 0.1})
+    assert files == {path: path.read_bytes() for path in tmp_path.glob("[!.]*.*")}
+    (tmp_path / CHECKPOINT).write_bytes(files[tmp_path / CHECKPOINT][:100])
+    with pytest.raises(ValueError, match="cannot be resumed"):
+        train_briefly(HOME, tmp_path)
+    (tmp_path / CHECKPOINT).unlink()
+    with pytest.raises(ValueError, match="no checkpoint"):
+        train_briefly(HOME, tmp_path)
+
+
+def test_two_runs_cannot_share_a_folder(train_briefly, tmp_path):
+    with pytest.raises(ValueError, match="Another run"):
+        train_briefly(HOME, tmp_path, progress=lambda *_: train_briefly(HOME, tmp_path))
+
+
+def test_a_run_holds_only_json_plain_tensors_and_logs(train_briefly, tmp_path):
+    train_briefly(HOME, tmp_path)
+    names = {path.name for path in tmp_path.iterdir()} - {".lock", "tensorboard", "curve.png"}
+    assert names == {"agent.json", "weights.safetensors", CHECKPOINT}
+    assert json.loads((tmp_path / "agent.json").read_text())["format"] == 1
+    assert safetensors.numpy.load_file(tmp_path / CHECKPOINT)
+
+
+def test_training_and_evaluation_use_seeds_of_their_own():
+    seeds = [episodes.training_seed(run.make_recipe("home", seed=seed), 0) for seed in range(50)]
+    assert min(np.diff(sorted([*seeds, 0, episodes.EVALUATION_SEED]))) > 65_536
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (f"--env {HOME} --algorithm sac", "SAC needs continuous actions"),
+        ("--algorithm dqn --actions continuous", "DQN needs any other"),
+        ("--algorithm PP0", "Choose from: ppo, dqn, sac"),
+        (f"--env {HOME} --actions waypoint", "Choose from: nodes"),
+        ("--env RealRobot-v0", "scoutgym rollout"),
+        ("--steps 0", "steps must be a whole number"),
+        (f"--env {HOME} --set n_step=8", "Did you mean 'n_steps'"),
+        (f"--env {HOME} --set n_steps=0", "n_steps must be"),
+        (f"--env {HOME} --set n_steps=1e9", "n_steps must be"),
+        (f"--env {HOME} --set ent_coef=high", "ent_coef must be a number"),
+        (f"--env {HOME} --set n_steps=1000000", "the limit is 8"),
+        ("--set gamma=0.9", "half_life"),
+        ("--set learning_rate", "learning_rate=VALUE"),
+        ("--wrld lab", "Did you mean 'world'"),
+        ("--networks --steps 5", "only --seed and --out"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(tmp_path, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", *arguments.split(), "--out", str(tmp_path / "run")])
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_command_writes_networks_that_an_env_loads(tmp_path, monkeypatch):
+    from scoutgym.envs.sonar import training
+
+    monkeypatch.setattr(training.train_networks, "__defaults__", (0, 2, 20))
+    out = tmp_path / "mine.json"
+    for code in ("0", "2"):  # the second time the file is there
+        with pytest.raises(SystemExit, match=code):
+            main(["train", "--networks", "--seed", "3", "--out", str(out)])
+    weights = gym.make(f"scoutgym/{EXPLORE}", networks=out).unwrapped.map.mapper.weights
+    assert weights == pytest.approx(training.train_networks(3), abs=1e-5)
