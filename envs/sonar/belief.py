@@ -19,6 +19,8 @@ from .position import Locator, correct_pose, new_locator
 from .ring import Pings, to_bearings
 from .settings import BeliefSettings
 
+BLIND_STRIDE = 0.3
+"""Metres to drive toward silence, on a sonar that cannot tell empty space from its own failure."""
 _REFLEX_SIDE, _REFLEX_GAP = 0.02, 0.08  # metres kept beside the body, and short of an echo
 
 
@@ -37,6 +39,7 @@ class Knowledge(NamedTuple):
     canvas: Floats
     """Scratch for drawing the `map` observation."""
     radius: float
+    blind_stride: float
     position_control: bool
     reflex: bool
 
@@ -62,6 +65,7 @@ class Belief:
             np.zeros(BEAMS, np.float32),
             np.zeros((3, VIEW**2), np.float32),
             float(self.body.radius),
+            blind_stride(self.body),
             bool(self.settings.position_control),
             bool(self.settings.reflex),
         )
@@ -71,10 +75,6 @@ class Belief:
         """The estimated pose."""
         x, y, heading = self.knowledge.pose.tolist()
         return x, y, heading
-
-    def allow(self, turn: float, distance: float) -> float:
-        """How much of a move the reflex allows: all of it, if that is off."""
-        return allowed_distance(self.knowledge, float(turn), float(distance))
 
     def update(self, motion: Pose, pings: Pings, collided: bool) -> float:
         """Take in a move (forward, left, turn, by odometry) and the scan at its end.
@@ -91,6 +91,11 @@ class Belief:
         """Grow the map if (x, y) is near its edge."""
         if self.map.make_room(x, y):
             self.knowledge = self.knowledge._replace(grid=self.map.grid)
+
+
+def blind_stride(body: Body) -> float:
+    """How far `body` may drive toward a bearing that has no reading."""
+    return 0.0 if body.sonar.reports_no_echo else BLIND_STRIDE
 
 
 @hot_kernel
@@ -116,12 +121,15 @@ def allowed_distance(knowledge: Knowledge, turn: float, distance: float) -> floa
     if not knowledge.reflex:
         return distance
     sonar, measured, reach = knowledge.sonar, knowledge.measured, knowledge.mapper.reach
-    return min(distance, clear_run(sonar, measured, reach, knowledge.radius, turn))
+    run = clear_run(sonar, measured, reach, knowledge.radius, turn, knowledge.blind_stride)
+    return min(distance, run)
 
 
 @hot_kernel
-def clear_run(sonar: Floats, measured: Floats, reach: float, radius: float, turn: float) -> float:
-    """How far a scan shows the way clear after a turn. Nothing, if it did not look that way."""
+def clear_run(
+    sonar: Floats, measured: Floats, reach: float, radius: float, turn: float, blind: float
+) -> float:
+    """How far a scan shows the way clear after a turn. At most `blind` if nothing was read there."""
     run = math.inf
     for beam in range(BEAMS):
         askew, distance = wrap(beam * BEAM_SPACING - turn), sonar[beam] * reach
@@ -130,5 +138,5 @@ def clear_run(sonar: Floats, measured: Floats, reach: float, radius: float, turn
             side = min(radius + _REFLEX_SIDE, distance * math.cos(2 * BEAM_SPACING))
             run = min(run, run_to_disc(x, y, 1.0, 0.0, max(side, radius)) - _REFLEX_GAP)
         elif abs(askew) < 0.51 * BEAM_SPACING:
-            return 0.0
+            run = min(run, blind)
     return max(run, 0.0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...robot.body import Body
 from ..kernels import hot_kernel
+from .belief import blind_stride
 from .geometry import BEAMS, CELL, STRIDE, Pose, wrap
 from .hazards import Hazards, clearance_at, echo_points, note_bump, note_scan
 from .interpret import Floats
@@ -138,7 +139,7 @@ class Pilot:
         if not free:  # the plan leads where the sonar shows no way: face it, and count a stall
             self._asked, distance = STRIDE, 0.0
         if not self._measured[round(angle / math.tau * BEAMS) % BEAMS]:
-            self._asked = distance = min(distance, 0.0)
+            self._asked = distance = min(distance, blind_stride(body))
         return to_action(angle, distance)
 
 

@@ -15,7 +15,7 @@ from ...robot.base import Pose, Robot, wrap
 from ...robot.errors import RobotError, SensorError
 from ...robot.link import Link
 from ..checks import check_keywords
-from .belief import clear_run
+from .belief import BLIND_STRIDE, clear_run
 from .geometry import BEAM_SPACING, BEAMS, compose
 from .observation import Observation, checked_action, to_move
 from .readings import Info, Reading, ReadingsEnv, RealSettings
@@ -24,8 +24,6 @@ from .robots import driver_class, robot_settings
 
 OFF_COURSE = math.radians(10)
 """A turn that ends farther than this from its goal is followed by no drive."""
-BLIND_STRIDE = 0.3
-"""Metres to drive toward silence, on a sonar that cannot tell empty space from its own failure."""
 
 Volley = tuple[Pose, NDArray[np.float64]]
 """Where the robot stood, by odometry, and the range from each of its transducers there."""
@@ -134,10 +132,8 @@ class RealRobotEnv(ReadingsEnv):
         reach, fresh = self.map_settings.reach, self._volley()
         sonar, measured = np.zeros((2, BEAMS), np.float32)
         to_bearings(self._pings([*self._scan, fresh]), self.body.sonar.cone, reach, sonar, measured)
-        limit = math.inf
-        if not measured[0] and self._heard_silence_ahead(fresh):
-            sonar[0], measured[0], limit = 1, 1, BLIND_STRIDE
-        return min(clear_run(sonar, measured, reach, self.body.radius, 0.0), limit)
+        blind = BLIND_STRIDE if self._heard_silence_ahead(fresh) else 0.0
+        return clear_run(sonar, measured, reach, self.body.radius, 0.0, blind)
 
     def _heard_silence_ahead(self, fresh: Volley) -> bool:
         """Whether a forward sonar that worked in the last scan has just had no pulse."""

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from ...robot.body import Body
 from ...robot.presets import BODIES
@@ -83,7 +84,7 @@ class SimulationSettings(BeliefSettings):
             function from a random generator to one.
         resolution: metres per cell of a bare image or an array.
         area: a generated building's square metres.
-        body: a preset's name, or a `Body`.
+        body: a preset's name, a robot's settings file, or a `Body`.
         radius, speed, turn_rate, scan_time: in place of the body's own.
         odometry: "exact", "drift", or a `Drift`.
         people: how many walk about.
@@ -93,7 +94,7 @@ class SimulationSettings(BeliefSettings):
     world: World = "office"
     resolution: float | None = None
     area: float | None = None
-    body: str | Body = "columbus"
+    body: str | os.PathLike[str] | Body = "columbus"
     radius: float | None = None
     speed: float | None = None
     turn_rate: float | None = None
@@ -104,8 +105,6 @@ class SimulationSettings(BeliefSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.body, Body):
-            check_choice("body", self.body, BODIES)
         if not isinstance(self.odometry, Drift):
             check_choice("odometry", self.odometry, ("exact", "drift"))
         check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
@@ -119,7 +118,15 @@ class SimulationSettings(BeliefSettings):
         """The body, with any figures that were given in place of its own."""
         names = ("radius", "speed", "turn_rate", "scan_time")
         changes = {name: vars(self)[name] for name in names if vars(self)[name] is not None}
-        return replace(BODIES[self.body] if isinstance(self.body, str) else self.body, **changes)
+        body = self.body
+        if isinstance(body, str | os.PathLike) and Path(body).suffix:
+            from .robots import body_from_file
+
+            body = body_from_file(body)
+        elif not isinstance(body, Body):
+            check_choice("body", body, BODIES)
+            body = BODIES[str(body)]
+        return replace(body, **changes)
 
     @property
     def drift(self) -> Drift:

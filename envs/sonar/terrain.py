@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..kernels import hot_kernel, kernel
 from .geometry import Pose, compose, relative
-from .worlds.plan import FREE, SOFT, WALL, FloorPlan
+from .worlds.plan import FREE, MAX_CELLS, SOFT, WALL, FloorPlan
 
 Cells = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -23,7 +23,6 @@ CORNER, ABSORBS = 64, 128
 _COARSEST = 0.1  # metres; a coarser plan is subdivided, so that a body fits wherever it should
 _BORDER = 4  # solid cells around the grid, so that kernels need no bounds checks
 _STRAIGHT = 0.72  # below this coherence of its gradients, a surface is a corner or an edge
-MAX_CELLS = 100_000_000
 
 
 class Terrain(NamedTuple):

@@ -125,13 +125,6 @@ class Utility:
         """Fill `stop` with c(x) for a window of the map."""
         _confidence_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, stop)
 
-    def values(self) -> NDArray[np.float32]:
-        """The converged utility of every cell, in metres of open floor. NaN where there is none."""
-        self.planner.propagate()
-        value = self.planner.value
-        known = (value < NEVER) & (self.grid.evidence > 0)
-        return np.where(known, value.astype(np.float32) / np.float32(-METRE), np.nan)
-
 
 @hot_kernel
 def tightness(clearance: float, radius: float, t: Tuning) -> float:
