@@ -14,6 +14,8 @@ import numpy as np
 from ..envs.checks import unknown
 from .base import Policy
 
+_NAMING = "If it is a function of the observation, call its parameter obs or observation."
+
 
 def import_module(name: str) -> ModuleType:
     """Import a module that is installed or in the current folder, or a file ending in .py."""
@@ -57,7 +59,7 @@ def build(source: Any, env: gym.Env[Any, Any], seed: int | None, options: dict[s
             )
         made = _call(source, env, seed, options)
         if not _is_agent(made):
-            raise TypeError(f"{_name(source)} made {made!r}, which can neither act nor predict.")
+            raise TypeError(f"{_name(source)} made {made!r}, which is no policy. {_NAMING}")
         source, options = made, {}
     if isinstance(source, Policy):
         _check_options(_name(source), options, [])
@@ -119,13 +121,18 @@ def _call(
 ) -> Any:
     """Call `factory` with its options, and with the env and the seed if it takes them."""
     parameters = inspect.signature(factory).parameters
+    names = [name for name in parameters if name != "seed"]
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     if not takes_any:
-        valid = [name for name in list(parameters)[1:] if name != "seed"]
-        _check_options(_name(factory), options, valid)
+        _check_options(_name(factory), options, names[1:])
     if takes_any or "seed" in parameters:
         options = {"seed": seed} | options
-    return factory(env, **options) if parameters else factory()
+    try:
+        return factory(env, **options) if names else factory(**options)
+    except Exception as error:
+        if inspect.isfunction(factory) and names and "env" not in names[0]:
+            error.add_note(f"{_name(factory)} was given the env. {_NAMING}")
+        raise
 
 
 def _check_options(policy: str, options: dict[str, Any], valid: list[str]) -> None:

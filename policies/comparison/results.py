@@ -122,7 +122,8 @@ class Section:
         cells = []
         for metric, mean, low, high in zip(self.metrics, *estimate, strict=True):
             spec = f"{sign}z{metric.format}"
-            interval = f"{low:{spec}} to {high:{spec}}" if low < high else ""
+            ends = f"{low:{spec}}", f"{high:{spec}}"
+            interval = " to ".join(ends) if ends[0] != ends[1] else ""
             cells.append(Cell("–" if math.isnan(mean) else f"{mean:{spec}}", interval))
         return cells
 

@@ -4,21 +4,21 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from ...envs.sonar.geometry import CELL, Pose, compose, relative
 from ...envs.sonar.settings import ARRIVAL_RADIUS
 from ...envs.sonar.simulation import Simulation
-from ...envs.sonar.worlds import SOFT, WALL
+from ...envs.sonar.worlds import FREE
 
 LEGEND = (
     "The robot's map is white where it believes that it can stand, grey where it knows nothing, "
-    "and dark where it expects to collide. Over it lie the truth: walls and furniture in blue, "
+    "and dark where it expects to collide. Over it lie the truth: the edge of the floor in blue, "
     "the path in red from a green start, collisions in yellow, and any goal as a green ring."
 )
 _SIDES = 520, 900  # pixels: the longer side of a small building, and of a large one
 _SHADES = np.interp(np.arange(256), (0, 127, 255), (255, 200, 70)).astype(np.uint8)
-_WALL, _PATH, _START, _BUMP = (70, 125, 190), (220, 50, 47), (30, 160, 60), (255, 200, 0)
+_WALL, _PATH, _START, _BUMP = (40, 115, 205), (220, 50, 47), (30, 160, 60), (255, 200, 0)
 
 
 def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) -> NDArray[np.uint8]:
@@ -37,8 +37,9 @@ def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) ->
     shades = Image.fromarray(_SHADES[(sonar_map.model * 255).astype(np.uint8)])
     image = shades.transform((width, height), Image.Transform.AFFINE, affine, fillcolor=200)
     image = image.convert("RGB")
-    solid = Image.fromarray((building.cells == WALL) | (building.cells == SOFT)).convert("L")
-    image.paste(_WALL, mask=solid.resize(image.size, Image.Resampling.BOX))
+    free = Image.fromarray(building.cells == FREE).convert("L")
+    free = free.resize(image.size, Image.Resampling.BOX)
+    image.paste(_WALL, mask=ImageChops.subtract(free.filter(ImageFilter.MaxFilter(5)), free))
 
     pen = ImageDraw.Draw(image)
     places = (building.to_grid((x, y, heading)) for x, y, heading in poses)

@@ -31,11 +31,14 @@ class Plain:
 def factory(env):
     return Model()
 
-def load():
+def load(seed):
     return Model()
 
 def function(observation):
     return 3
+
+def terse(x):
+    return x[0]
 
 def forgetful(env):
     pass
@@ -92,6 +95,7 @@ def test_keywords_override_written_options(env):
         ("own:Sitter,node", "node=VALUE"),
         ("own:number", "3 is no policy"),
         ("own:forgetful", "made None"),
+        ("own:terse", "call its parameter obs"),
     ],
 )
 def test_a_mistake_is_named(env, text, message):

@@ -1,10 +1,13 @@
 import json
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from scoutgym.policies import load_results
+from scoutgym.envs.sonar.worlds import FloorPlan, save_ros_map
+from scoutgym.policies import compare, load_results
 
 LOG = "time,node\n2024-01-01 00:00,hall\n2024-01-01 01:00,{}\n2024-01-01 03:00,hall\n"
 MINE = """
@@ -93,3 +96,14 @@ def test_a_newer_format_is_refused(write):
     write("settings.json", json.dumps({"format": 2}))
     with pytest.raises(ValueError, match="Upgrade scoutgym"):
         load_results(".")
+
+
+def test_a_map_whose_image_has_changed_is_another_map():
+    cells = np.zeros((40, 40), np.uint8)
+    on_map = partial(compare, policies="random", episodes=1, max_steps=3, out="run", quiet=True)
+    path = save_ros_map(FloorPlan(cells, 0.1), "map.yaml")
+    on_map(world=path)
+    cells[0] = 1
+    save_ros_map(FloorPlan(cells, 0.1), "map.yaml")
+    with pytest.raises(FileExistsError, match=r"settings: map\.pgm has changed"):
+        on_map(world=path)
