@@ -141,7 +141,7 @@ class RealRobotEnv(ReadingsEnv):
             return False
         forward = [abs(wrap(bearing)) < BEAM_SPACING for _, _, bearing in self.body.sonar.mounts]
         worked = ~np.isnan([ranges for _, ranges in self._scan]).all(axis=0)
-        return bool(np.any(worked & forward & np.isnan(fresh[1])))
+        return bool(np.any(worked & np.array(forward) & np.isnan(fresh[1])))
 
     def _look_around(self) -> bool:
         """Fire at each of the body's scan turns, and turn back. True if it hit something."""

@@ -73,7 +73,6 @@ class Arduino(Robot):
             self.session.command(encode_request("w", pin, 1))  # The pull-up.
         self._directions: Ticks = (0, 0)
         self._ticks = self._ticks_at_rest()
-        self._stops_seen = self.session.stops
 
     def _require(self, request: bytes, feature: str) -> None:
         # Noise on the line can make one good request invalid, but hardly three.
@@ -215,8 +214,8 @@ class Arduino(Robot):
         self.check_running()
         per_metre = self.settings.ticks_per_metre
 
-        def near(one: Ticks, other: Ticks, ticks: float = JUMP * per_metre) -> bool:
-            return abs(one[0] - other[0]) <= ticks and abs(one[1] - other[1]) <= ticks
+        def near(one: Ticks, other: Ticks) -> bool:
+            return max(abs(one[0] - other[0]), abs(one[1] - other[1])) <= JUMP * per_metre
 
         # The firmware can misread a total, and the line can damage it: believe no jump at once.
         ticks = self._ticks
@@ -226,22 +225,26 @@ class Arduino(Robot):
                 break
         else:
             raise NoReplyError("The encoders' totals jump about. Check their wires, and the cable.")
-        # After a break in the talk, even a small fall is suspect.
-        suspect = JUMP * per_metre if self.session.stops == self._stops_seen else 3
-        self._stops_seen = self.session.stops
-        if not near(ticks, self._ticks, suspect) and self._fell_to_zero(ticks):
+        if near(ticks, self._ticks):
+            # While the totals are still small, only the bootloader's silence tells of a restart.
+            restarted = self.session.fell_silent and near(ticks, (0, 0)) and any(self._directions)
+        else:
+            restarted = self._fell_to_zero(ticks)
+        self.session.fell_silent = False
+        if restarted:
             raise RestartError(
-                "The board has restarted, which stops the robot and loses its odometry. Motors "
-                "that share the board's power supply often cause this. Connect again."
+                "The board seems to have restarted, which stops the robot and loses its odometry. "
+                "Motors that share the board's power supply often cause this. Connect again."
             )
         left, right = (
             (now - then) / per_metre for now, then in zip(ticks, self._ticks, strict=True)
         )
-        turn, forward = (right - left) / self.settings.track, (left + right) / 2
+        turn = (right - left) / self.settings.track
+        chord = (left + right) * math.sin(turn / 2) / turn if turn else left
         x, y, heading = self.pose
         course = heading + turn / 2
         self.pose = Pose(
-            x + forward * math.cos(course), y + forward * math.sin(course), wrap(heading + turn)
+            x + chord * math.cos(course), y + chord * math.sin(course), wrap(heading + turn)
         )
         self._ticks = ticks
 

@@ -29,11 +29,13 @@ class Session:
 
     Attributes:
         stops: how often the wheels were stopped to get back in step.
+        fell_silent: set when that met with silence at first, as it does while a board boots.
     """
 
     def __init__(self, link: Link) -> None:
         self.link = link
         self.stops = 0
+        self.fell_silent = False
         self._reader = LineReader()
         self._in_step = False
         self._heard = b""
@@ -109,6 +111,7 @@ class Session:
             if self.link.now() > deadline:
                 break
             if attempt == 0 and not self._heard:
+                self.fell_silent = True
                 self._lines(BOOT_WAIT)
         return False
 

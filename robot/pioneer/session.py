@@ -89,13 +89,15 @@ class Session:
         if sips := self._listen(LAPSE):
             return sips
         self.lapsed = True
-        self.send(Command.STOP)
-        self.send(Command.PULSE)  # A controller that has restarted echoes this.
-        if sips := self._listen(SILENCE - LAPSE):
-            return sips
+        for _ in range(4):
+            self.send(Command.STOP)
+            self.send(Command.PULSE)  # A controller that has restarted echoes this.
+            if sips := self._listen((SILENCE - LAPSE) / 4):
+                return sips
         raise NoReplyError(
             f"The robot on {self.link.port} has sent no valid status for {SILENCE:g} s: its cable "
-            "is unplugged, or it is off. It was told to stop; failing that, its watchdog stops it."
+            "is unplugged or noisy, or it has lost power. It was told to stop; failing that, its "
+            "watchdog stops it."
         )
 
     def _listen(self, patience: float) -> list[Sip]:

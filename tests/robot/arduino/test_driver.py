@@ -8,6 +8,7 @@ from scoutgym.robot import errors
 from scoutgym.robot.arduino import emulator as firmware
 from scoutgym.robot.arduino.driver import Arduino
 from scoutgym.robot.arduino.settings import REFERENCE, Sonar
+from scoutgym.robot.emulation.line import Faults
 
 SMALL_ROOM = (-1.5, -1.0, 2.0, 2.0)
 SWEPT = replace(REFERENCE, sonars=(Sonar(8, 0.1, servo=0),))
@@ -126,6 +127,14 @@ def test_a_restart_between_moves_is_noticed(emulator, connect):
     robot.link.sleep(30)
     with pytest.raises(errors.RestartError):
         robot.ping()
+
+
+def test_a_restart_as_it_first_sets_off_is_noticed(emulator, connect):
+    device = emulator("arduino")
+    robot = connect(device)
+    robot.link.line.faults = Faults(restart=device.now + 0.2)
+    with pytest.raises(errors.RestartError):
+        robot.turn(1)
 
 
 def test_the_wrong_firmware_or_baud_rate_is_named(emulator, connect):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 
+from scoutgym.envs.sonar.belief import BLIND_STRIDE
 from scoutgym.envs.sonar.emulated import make_emulator
 from scoutgym.envs.sonar.observation import observed_pose, to_action
-from scoutgym.envs.sonar.real import BLIND_STRIDE
 from scoutgym.robot import errors
 from scoutgym.robot.emulation.device import Device
 from scoutgym.robot.emulation.line import Faults, Line

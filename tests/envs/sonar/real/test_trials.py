@@ -95,7 +95,7 @@ def explore(real, driver, seed):
     seen, truncated = 0, False
     while True:
         scan(world, *np.zeros((2, 24), np.float32))
-        seen += look(coverage, world.pose[0], world.pose[1], world.fan.depth)
+        seen += look(coverage, world.pose[0], world.pose[1], world.fan.depth, False)
         if truncated or seen >= 0.9 * coverage.total:
             break
         observation, _, _, truncated, info = env.step(policy.act(observation))
