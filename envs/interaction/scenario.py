@@ -1,7 +1,9 @@
 """The envs' keywords, and what they settle before the first episode."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -164,7 +166,7 @@ def _load(task: str, settings: Settings) -> tuple[Site, Presence | None]:
     else:
         from .site_files import read_site  # scipy is slow to import
 
-        site = read_site(settings.site, settings.tag, settings.speed)
+        site = read_site(_existing("site", settings.site, SITES), settings.tag, settings.speed)
 
     if settings.presence is None:
         return site or SITES[task], None
@@ -172,7 +174,20 @@ def _load(task: str, settings: Settings) -> tuple[Site, Presence | None]:
         return site or HOME, _on_site(aruba(), site or HOME)
     from .logs import read_log
 
-    return read_log(settings.presence, site, settings.timezone, settings.dayfirst)
+    return read_log(
+        _existing("presence", settings.presence, ["aruba"]),
+        site,
+        settings.timezone,
+        settings.dayfirst,
+    )
+
+
+def _existing(keyword: str, path: str | os.PathLike[str], names: Iterable[str]) -> Path:
+    if not Path(path).expanduser().is_file():
+        raise FileNotFoundError(
+            f"{unknown(keyword, str(path), names)} Or give the path of a file: there is none there."
+        )
+    return Path(path)
 
 
 def _on_site(rooms: Presence, site: Site) -> Presence:
