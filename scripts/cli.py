@@ -2,10 +2,12 @@
 
 import os
 import sys
+import traceback
 
 import gymnasium as gym
 import typer
 
+from ..policies.episode import PolicyError
 from .benchmark import benchmark
 from .compare import compare
 from .emulate import emulate
@@ -52,3 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
         message = str(error).partition(" was raised from the environment creator")[0]
         print("Error:", message, *getattr(error, "__notes__", ()), file=sys.stderr)
         sys.exit(2)
+    except PolicyError as error:
+        traceback.print_exception(error.__cause__)  # the policy's own frames, without ours
+        print("Error:", error, *getattr(error, "__notes__", ()), file=sys.stderr)
+        sys.exit(1)

@@ -50,13 +50,16 @@ def compare(
     """
     from .. import policies
 
-    policies.compare(
-        env,
-        policy,
-        episodes=episodes,
-        seed=seed,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        **env_keywords(context.args),
-    )
+    settings = {
+        "episodes": episodes,
+        "seed": seed,
+        "out": out,
+        "jobs": jobs,
+        "scheduler": scheduler,
+    }
+    try:
+        policies.compare(env, policy, **settings, **env_keywords(context.args))
+    except (TypeError, ValueError) as error:
+        if not env and str(error).startswith(("Unknown keyword", "Unknown policy")):
+            error.add_note("That is for SonarExplore-v0: choose another env with --env.")
+        raise

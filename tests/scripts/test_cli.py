@@ -53,6 +53,7 @@ def test_a_world_can_be_a_users_generator():
         ("compare --world gone.yaml", "gone.yaml does not exist"),
         ("compare --policy dp frontier", "repeat --policy"),
         ("compare --env HomeInteraction-v0 --policy dp", "Choose from: greedy"),
+        ("compare --presence aruba", "choose another env with --env"),
         ("benchmark sonr", "Did you mean 'sonar'"),
     ],
 )
@@ -60,6 +61,15 @@ def test_bad_input_gets_one_line_and_no_traceback(capsys, line, message):
     with pytest.raises(SystemExit, match="2"):
         main(line.split())
     assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_policy_that_fails_shows_its_author_the_line(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("faulty.py").write_text("def act(observation):\n    return int('x')\n")
+    with pytest.raises(SystemExit, match="1"):
+        main(["compare", "--env", "HomeInteraction-v0", "--policy", "faulty:act"])
+    del sys.modules["faulty"]
+    assert 'faulty.py", line 2, in act' in capsys.readouterr().err
 
 
 def test_compare_with_no_env_covers_both_halves(capsys):

@@ -48,6 +48,7 @@ def test_a_cluster_without_the_files_that_loses_a_worker_gives_the_local_rows(
                 return helper.choose(self.rng)
         """,
     )
+    provenance.release.cache_clear()  # the source may have been edited since an earlier test
     arguments = {"policies": ["mine:Mine", "greedy"], "presence": "log.csv", "episodes": 6}
     local = quick(**arguments, out="local")
 

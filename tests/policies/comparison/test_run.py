@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from scoutgym.policies import Policy, compare, load_results, make_policy
+from scoutgym.policies.comparison import provenance
 from scoutgym.policies.episode import PolicyError
 
 
@@ -64,6 +65,7 @@ def test_a_killed_run_resumes_to_the_same_rows(quick, write, played):
             return make_policy("random", env, seed)
         """,
     )
+    provenance.release.cache_clear()  # the source may have been edited since an earlier test
     code = (
         "import os; os.environ['FATAL'] = '1'; from scoutgym.policies import compare;"
         "compare('HomeInteraction-v0', 'fatal:make', episodes=4, days=0.1, jobs=1, out='run')"
