@@ -17,9 +17,11 @@ PRIOR_WEIGHT = 25.0
 """How many transitions those first guesses count for."""
 HOURLY_WEIGHT = 50.0
 """How many transitions the whole day's habits count for in one hour's."""
+CURIOSITY = 0.08
+"""The share of the belief in "away" that is lent to a room long unseen. Without it, a room where
+the robot never looks is learnt as being away, and is then never looked in."""
 GROWTH = 1.12
 """Refit whenever the record has grown by this factor, and at least weekly."""
-ITERATIONS = 3
 HALF_LIFE = 8 * WEEK
 MEMORY = 16 * WEEK
 MAX_STATES = 130
@@ -44,22 +46,24 @@ class Whereabouts:
         self.minute, self._refit_at = 0, 120
         self._record = np.full((MEMORY, 2), NO_LOOK, np.int32)
         """[minute % MEMORY]: the node at which the robot looked, and whether it met anyone."""
+        self._looked = np.zeros(nodes, np.int64)
         self._scratch = np.zeros((2, states))
 
     def observe(self, minute: int, node: int, met: int) -> None:
         """Move on to `minute`, in which the robot looked at `node`."""
         model = self.transitions, self.period_at, self.depth
         _filter(*model, self.belief, self._record, self.minute, minute, node, met, self._scratch[0])
-        self.minute = minute
+        self.minute = self._looked[node] = minute
         if minute >= self._refit_at:
             self._refit_at = min(minute * GROWTH, minute + WEEK)
-            for _ in range(ITERATIONS):
+            for _ in range(3 if len(self.belief) <= 64 else 1):
                 self.transitions = self._maximise(self._expect())
 
     def forecast(self, minute: int, probabilities: Floats) -> None:
-        """Fill [minutes after `minute`, node] with the chance of finding the person there."""
+        """Fill [minutes after `minute`, node] with a hopeful chance of finding the person."""
         model = self.transitions, self.period_at, self.depth
-        _forecast(*model, self.belief, self.minute, minute, probabilities, self._scratch)
+        known = self.belief, self._looked, self.minute
+        _forecast(*model, *known, minute, probabilities, self._scratch)
 
     def _expect(self) -> Floats:
         """The expected number of each transition in each period, with old days fading."""
@@ -153,19 +157,23 @@ def _forecast(
     period_at: NDArray[np.int64],
     depth: int,
     belief: Floats,
+    looked: NDArray[np.int64],
     last: int,
     minute: int,
     probabilities: Floats,
     scratch: Floats,
 ) -> None:
+    away = 0.0
     for state in range(len(belief)):
         scratch[last % 2, state] = belief[state]
+        away += belief[state] * (state >= len(belief) - depth)
     for step in range(last, minute + len(probabilities)):
         if step > last:
             _advance(transitions[period_at[step % DAY]], scratch[1 - step % 2], scratch[step % 2])
         if step >= minute:
             for node in range(probabilities.shape[1]):
-                chance = 0.0
+                unseen = minute - looked[node]
+                chance = CURIOSITY * away * unseen / (unseen + 30)
                 for state in range(node * depth, (node + 1) * depth):
                     chance += scratch[step % 2, state]
                 probabilities[step - minute, node] = chance
