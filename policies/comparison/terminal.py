@@ -21,9 +21,12 @@ def print_results(results: Results, console: Console | None = None) -> None:
         console.print()
         console.print(Text.assemble((section.title, "bold"), "  ", section.caption))
         console.print("Means, over their 95% bootstrap intervals", style="dim")
-        for columns in _blocks(section, console.width):
+        shown, common = _choose(section)
+        for columns in _blocks(section, shown, console.width):
             console.print()
             console.print(_means(section, columns))
+        if common:
+            console.print(f"\nFor every policy: {'; '.join(common)}.")
         if section.difference_cells:
             console.print()
             console.print(_differences(section))
@@ -36,19 +39,36 @@ def print_results(results: Results, console: Console | None = None) -> None:
         console.print(f"Wrote {results.folder / name}", soft_wrap=True)
 
 
-def _blocks(section: Section, width: int) -> Iterator[dict[int, int]]:
+def _choose(section: Section) -> tuple[list[int], list[str]]:
+    """The metrics that get a column, and as text those that are the same for every policy.
+
+    The steps, and a return that repeats the headline, are left to the report.
+    """
+    headline, rows = section.metrics[0].column, list(section.mean_cells.values())
+    repeats = all(
+        record["metrics"].get("return") == record["metrics"][headline]
+        for by_seed in section.records.values()
+        for record in by_seed.values()
+    )
+    shown, common = [], []
+    for index, metric in enumerate(section.metrics):
+        if metric.column == "steps" or (metric.column == "return" and repeats):
+            continue
+        if index > 0 and len(rows) > 1 and len({row[index] for row in rows}) == 1:
+            mean, interval, _ = rows[0][index]
+            common.append(f"{metric.heading} {mean}" + (f" ({interval})" if interval else ""))
+        else:
+            shown.append(index)
+    return shown, common
+
+
+def _blocks(section: Section, shown: list[int], width: int) -> Iterator[dict[int, int]]:
     """The metrics in groups that fit side by side: the width of each, by its index."""
     labels = (_label(section, policy).plain.splitlines() for policy in section.records)
     room = width - max(len("Policy"), *(len(line) for lines in labels for line in lines))
     block: dict[int, int] = {}
-    is_reward = all(
-        record["metrics"].get("return") == record["metrics"][section.metrics[0].column]
-        for by_seed in section.records.values()
-        for record in by_seed.values()
-    )
-    for index, metric in enumerate(section.metrics):
-        if metric.column == "steps" or (metric.column == "return" and is_reward):
-            continue  # left to the report, to keep the screen short
+    for index in shown:
+        metric = section.metrics[index]
         texts = [text for row in section.mean_cells.values() for text in row[index][:2]]
         needed = max(len(text) for text in (*texts, *metric.heading.split()))
         needed = max(needed, len(metric.heading) // 2 + 2)

@@ -16,6 +16,10 @@ from scoutgym.policies.scorecard import Chart, Metric
 NAMES = ["seer", "<script>alert(1)</script>", "=1+1", "[bold]x[/] :smile: $\\bad$"]
 
 
+def shares(value):
+    return {f"m{index}": value / index for index in range(1, 8)}
+
+
 @pytest.fixture
 def results():
     """Each policy takes 1 s longer than the last, on seeds that differ by far more."""
@@ -32,7 +36,7 @@ def results():
     }
     records = [
         {"env": "Toy-v0", "policy": name, "seed": seed, "picture": None}
-        | {"metrics": {"time": 1000 * seed + index, "m0": None, "m1": 0.5}}
+        | {"metrics": {"time": 1000 * seed + index, "m0": None} | shares(index + seed)}
         | {"curves": {"curve": [[0, 1 + seed], [0, index]]}}
         for index, name in enumerate(NAMES)
         for seed in range(6)
