@@ -44,6 +44,8 @@ class SonarLayout:
             check_measure("A sonar's bearing", mount[2], -math.tau, math.tau, "radians")
         check_measure("max_range", self.max_range, 0.2, 20, "metres")
         check_measure("cone", self.cone, 0, math.pi / 2, "radians")
+        if not isinstance(self.reports_no_echo, bool):
+            raise ValueError(f"reports_no_echo must be True or False: {self.reports_no_echo!r}.")
         # Lists and arrays become tuples, so that a layout can be hashed and compared.
         object.__setattr__(self, "mounts", tuple(tuple(map(float, row)) for row in self.mounts))
 

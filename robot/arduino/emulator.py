@@ -176,6 +176,8 @@ class ArduinoEmulator(Device):
                 horn = 90 if sonar.servo is None else self._servos[sonar.servo].horn
                 angle = min(SERVO_ANGLES, key=lambda stop: abs(stop - horn))
                 reach = float(self.world.ping()[self._mounts[sonar, angle]])
+                if self.settings.reports_no_echo:
+                    reach = min(reach, self.settings.max_range + 0.2)
         echoed = math.isfinite(reach)
         self._busy_until = self.now + (reach * 0.0058 if echoed else NO_PULSE)
         return max(int(reach * 100), 2) if echoed else 0

@@ -58,6 +58,7 @@ class ArduinoSettings:
         sonars: at least one.
         bumpers: pins of switches that close to ground when the robot's front hits something.
         max_range: metres beyond which the sonars cannot be believed.
+        reports_no_echo: whether they end their own pulse when nothing echoes, as a PING))) does.
         speed: the cap, in metres per second.
         turn_rate: the cap, in radians per second.
         baud: the rate compiled into the firmware.
@@ -70,6 +71,7 @@ class ArduinoSettings:
     sonars: tuple[Sonar, ...]
     bumpers: tuple[int, ...] = ()
     max_range: float = 3.2
+    reports_no_echo: bool = False
     speed: float = 0.2
     turn_rate: float = math.radians(60)
     baud: int = 57600
@@ -121,7 +123,7 @@ class ArduinoSettings:
             (sonar.forward, sonar.left, math.radians((sonar.bearing_degrees + angle - 90) % 360))
             for sonar, angle in self.beams()
         )
-        sonar = SonarLayout(mounts, self.max_range, reports_no_echo=False)
+        sonar = SonarLayout(mounts, self.max_range, reports_no_echo=self.reports_no_echo)
         swept = any(each.servo is not None for each in self.sonars)
         sweep = len(SERVO_ANGLES) * SERVO_SETTLING + 180 / SERVO_RATE if swept else 0.0
         # Hobby wheels stop a few degrees off, so the beams are planned closer than a Pioneer's.

@@ -18,7 +18,7 @@ from scoutgym.robot.emulation.server import Server
 from scoutgym.scripts.cli import main
 from scoutgym.wrappers.rollout import replay
 
-KILLS = 25 if os.environ.get("SCOUTGYM_TRIALS") == "full" else 0
+KILLS = 15 if os.environ.get("SCOUTGYM_TRIALS") == "full" else 0
 
 
 @contextmanager

@@ -52,6 +52,12 @@ def test_no_pulse_is_no_measurement_and_a_long_one_no_echo(emulator, connect):
     assert (far, math.isnan(nothing), wall) == (math.inf, True, pytest.approx(1.05, abs=0.01))
 
 
+def test_a_sonar_that_ends_its_own_pulse_reports_no_echo(emulator, connect):
+    settings = replace(REFERENCE, reports_no_echo=True)
+    robot = connect(emulator("arduino", settings, walls=(-9, -9, 9, 9)), settings)
+    assert robot.ping().tolist() == [math.inf] * 3
+
+
 def test_a_servo_is_given_time_to_arrive(emulator, connect):
     device = emulator("arduino", SWEPT, walls=SMALL_ROOM)
     robot = connect(device, SWEPT)
