@@ -13,29 +13,39 @@ from .options import env_keywords
 
 def emulate(
     context: typer.Context,
-    driver: Annotated[str, typer.Option(help="pioneer or arduino.")] = "pioneer",
+    driver: Annotated[str, typer.Option(metavar="NAME", help="pioneer or arduino.")] = "pioneer",
     settings: Annotated[
-        Path | None, typer.Option(help="The robot's settings file, as its driver reads it.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The robot's settings file, as its driver reads it."),
     ] = None,
     tcp: Annotated[
         int | None,
-        typer.Option(help="Serve this port of 127.0.0.1 (0: any), not a pseudo-terminal."),
+        typer.Option(
+            metavar="N", help="Serve this port of 127.0.0.1 (0: any), not a pseudo-terminal."
+        ),
     ] = None,
-    speed: Annotated[float, typer.Option(help="How many times faster its clock runs.")] = 1.0,
-    seed: Annotated[int, typer.Option(min=0, help="Of the world, the start and the faults.")] = 0,
+    speed: Annotated[
+        float, typer.Option(metavar="N", help="How many times faster its clock runs.")
+    ] = 1.0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Of the world, the start and the faults.")
+    ] = 0,
     fault: Annotated[
         list[str] | None,
         typer.Option(
-            help="NAME=VALUE; repeat for more. Chances: flip, drop, insert (a byte), split, delay "
+            metavar="NAME=VALUE",
+            help="Repeat for more. Chances: flip, drop, insert (a byte), split, delay "
             "(a message). Seconds on its clock: longest_delay, restart, unplug, deaf, mute, "
-            "motors_off."
+            "motors_off.",
         ),
     ] = None,
     baud: Annotated[
-        int | None, typer.Option(help="Garble a host that opens the terminal at another rate.")
+        int | None,
+        typer.Option(metavar="N", help="Garble a host that opens the terminal at another rate."),
     ] = None,
     trace: Annotated[
-        Path | None, typer.Option(help="Write the true pose to this CSV file, as it moves.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the true pose to this CSV file, as it moves."),
     ] = None,
 ) -> None:
     """Pretend to be a robot, until Ctrl-C. The first line printed is the port to connect to.

@@ -26,6 +26,8 @@ ECHO_DECAY = 0.02
 """Seconds between pings, so that a sonar does not hear the last one's echo."""
 JUMP = 0.02
 """Metres of change in an encoder's total beyond which it is read again."""
+CONFIRMATIONS = 3
+"""How often a jump must be read again. Once is too few: totals that lose a digit look alike."""
 ASTRAY = 0.08
 """Metres that one wheel may run ahead of the other."""
 BACKWARDS = 0.03
@@ -218,10 +220,11 @@ class Arduino(Robot):
             return max(abs(one[0] - other[0]), abs(one[1] - other[1])) <= JUMP * per_metre
 
         # The firmware can misread a total, and the line can damage it: believe no jump at once.
-        ticks = self._ticks
-        for _ in range(20):
+        ticks, confirmations = self._ticks, 0
+        for _ in range(40):
             before, ticks = ticks, self.session.integers(_ENCODERS, 2)
-            if near(ticks, before) or near(ticks, self._ticks):
+            confirmations = confirmations + 1 if near(ticks, before) else 0
+            if confirmations == CONFIRMATIONS or near(ticks, self._ticks):
                 break
         else:
             raise NoReplyError("The encoders' totals jump about. Check their wires, and the cable.")

@@ -137,7 +137,7 @@ class Pioneer(Robot):
             if collided or remaining() < -10 or any(map(unsafe, sips)):
                 self._halt()
                 break
-            idle = 0 if self._status.speed else idle + 1
+            idle = 0 if self._speed(self._status) > CREEP / 2 else idle + 1
             arrived = remaining() <= 1 and self._speed(self._status) <= CREEP
             near_enough = remaining() <= 4 and idle >= START_SIPS
             if arrived or near_enough or idle >= IDLE_SIPS or self.session.lapsed:

@@ -84,7 +84,7 @@ def test_a_misread_total_is_left_out(emulator, connect):
     count = iter(range(10**6))
 
     def misread(letter, reply):
-        if letter == "e" and next(count) % 7 == 0:
+        if letter == "e" and next(count) % 7 < 2:
             return b"%d %s" % (int(reply.split()[0]) + 65536, reply.split()[1])
         return reply
 
