@@ -55,10 +55,11 @@ class Belief:
     def reset(self) -> None:
         """Forget everything. The robot's present pose becomes the origin."""
         self.map.reset()
+        noise = self.settings.drift.noise
         self.knowledge = Knowledge(
             self.map.grid,
             self.map.mapper,
-            new_locator(),
+            new_locator(noise, self.body.sonar.cone, bool(self.settings.right_angles)),
             np.zeros(3),
             np.zeros(3),
             np.zeros(BEAMS, np.float32),
@@ -110,7 +111,9 @@ def learn(knowledge: Knowledge, motion: Pose, collided: bool) -> float:
     reckoned, pose = knowledge.reckoned, compose(pose_of(knowledge.pose), motion)
     reckoned[0], reckoned[1], reckoned[2] = compose(pose_of(reckoned), motion)
     if knowledge.position_control:
-        pose = correct_pose(knowledge.locator, grid, mapper, pose, motion, sonar, measured)
+        pose = correct_pose(
+            knowledge.locator, grid, mapper.weights, motion, (sonar, measured, mapper.reach)
+        )
     knowledge.pose[0], knowledge.pose[1], knowledge.pose[2] = pose
     return update_map(grid, mapper, pose, sonar, measured, collided)
 

@@ -40,6 +40,11 @@ class Drift:
         for name, value in vars(self).items():
             check_number(f"Drift's {name}", value, 0, 0.2)
 
+    @property
+    def noise(self) -> tuple[float, float, float, float]:
+        """The four figures, as the kernels read them."""
+        return float(self.distance), float(self.turn), float(self.heading), float(self.veer)
+
 
 @dataclass(frozen=True, kw_only=True)
 class BeliefSettings:
@@ -47,6 +52,7 @@ class BeliefSettings:
 
     Attributes:
         position_control: correct the estimated pose by matching each scan to the map.
+        right_angles: let position control also steer by the walls, where they are square.
         reflex: shorten a move when the last scan shows something in the way.
         mapper: "networks" for the paper's R and C, or "log-odds" for a classic occupancy grid.
         networks: a file of weights from `scoutgym train --networks`.
@@ -57,6 +63,7 @@ class BeliefSettings:
     """
 
     position_control: bool = False
+    right_angles: bool = True
     reflex: bool = False
     mapper: str = "networks"
     networks: str | os.PathLike[str] | None = None
@@ -66,9 +73,15 @@ class BeliefSettings:
 
     def __post_init__(self) -> None:
         check_flag("position_control", self.position_control)
+        check_flag("right_angles", self.right_angles)
         check_flag("reflex", self.reflex)
         check_number("time_cost", self.time_cost, 0)
         check_number("collision_cost", self.collision_cost, 0)
+
+    @property
+    def drift(self) -> Drift:
+        """The error that position control expects of the odometry."""
+        return Drift()
 
     def for_map(self, body: Body) -> MapSettings:
         """The settings of the map that `body` builds."""

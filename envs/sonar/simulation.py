@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import cache
 from typing import Any
 
@@ -22,7 +21,7 @@ from .settings import PAY_PER_SQUARE_METRE, ExploreSettings, NavigateSettings
 from .simulator import World, new_world
 from .step import REPORT, TALLY, Episode, Rules, advance
 from .terrain import Building, Mask, prepare
-from .worlds import FloorPlan, make_world
+from .worlds import FloorPlan, fixed_plan, make_world
 
 Settings = ExploreSettings | NavigateSettings
 
@@ -76,7 +75,7 @@ class Simulation:
         coverage = new_coverage(building.floor(region), world.terrain.resolution, world.build.reach)
         sample_area = coverage.sight.pitch**2
         area = coverage.total * sample_area
-        per_metre, per_turn, per_step, veer = map(float, astuple(settings.drift))
+        per_metre, per_turn, per_step, veer = settings.drift.noise
         rules = Rules(
             origin=building.origin,
             start=start,
@@ -164,6 +163,8 @@ class Batch:
 
     def __init__(self, settings: Settings, size: int) -> None:
         first = Simulation(settings)
+        if plan := fixed_plan(first.draw_plan):
+            prepare(plan, settings.robot.radius)  # refuses a map with no room for the robot
         self.simulations = [first, *(Simulation(settings, first) for _ in range(size - 1))]
         self.reports = np.zeros(size, REPORT)
         self._episodes: Any = None
