@@ -203,7 +203,7 @@ def start() -> list[Row]:
 def commands() -> list[Row]:
     """Commands: a whole run, with the kernels cached"""
     lines = (
-        "play --headless --steps 1",
+        "play --policy dp --headless --steps 1",
         "record --dataset dp-v0",
         "compare --episodes 1",
         "compare --world willow",

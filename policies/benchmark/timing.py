@@ -1,7 +1,8 @@
 """How rows are measured: in turns, so that a busy machine slows a row and its yardstick alike."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -93,25 +94,33 @@ def measure(rows: Sequence[Row], seconds: float = 0.4, turns: int = 5) -> list[M
             measurements[row] = Measurement(row, yardstick=yardstick)
         return measurements[row]
 
-    works = {}
     for row in rows:
         enter(row)
+    works = {}
     for row, measurement in measurements.items():
-        try:
-            if not (row.is_rate or row.unit == "s"):
+        with _skipping(measurement):
+            if row.is_rate or row.unit == "s":
+                works[row] = row.setup()
+                if row.warm_up:
+                    works[row]()
+            else:
                 measurement.count, measurement.amount = 1, row.setup()
-                continue
-            work = row.setup()
-            if row.warm_up:
-                work()
-            works[row] = work
-        except (ModuleNotFoundError, OSError) as error:
-            measurement.skipped = str(error)
     for _ in range(turns):
         for row, work in works.items():
-            if measurements[row].amount < 3 * seconds:  # slow work gets fewer turns
-                _take_turn(measurements[row], work, seconds / turns)
+            measurement = measurements[row]
+            # Slow work gets fewer turns.
+            if not measurement.skipped and measurement.amount < 3 * seconds:
+                with _skipping(measurement):
+                    _take_turn(measurement, work, seconds / turns)
     return list(measurements.values())
+
+
+@contextmanager
+def _skipping(measurement: Measurement) -> Iterator[None]:
+    try:
+        yield
+    except (ModuleNotFoundError, OSError) as error:
+        measurement.skipped = str(error)
 
 
 def _take_turn(measurement: Measurement, work: Work, seconds: float) -> None:
