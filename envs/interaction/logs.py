@@ -1,5 +1,6 @@
 """A user's log as ground truth: where people were, or where a robot met them."""
 
+import logging
 import os
 import re
 from collections import Counter
@@ -15,6 +16,8 @@ from .tables import Table, read_table
 from .times import read_times
 
 _OUTCOMES = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+
+logger = logging.getLogger(__name__)
 
 
 def read_log(
@@ -122,6 +125,9 @@ def _people(table: Table) -> NDArray[np.int64]:
     names = table.columns.get("person", [""] * len(table.lines))
     if "" in names and any(names):
         raise table.error(names.index(""), "the person is missing. Name one in every row.")
+    if once := [name for name, count in Counter(map(fold, names)).items() if count == 1]:
+        # A misspelt name would otherwise leave a ghost in some room for good.
+        logger.warning("%s: with one row each, these people never move: %s.", table.path, once[:10])
     numbers: dict[str, int] = {}
     people = {name: numbers.setdefault(fold(name), len(numbers)) for name in dict.fromkeys(names)}
     return np.array([people[name] for name in names])

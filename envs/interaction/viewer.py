@@ -12,7 +12,7 @@ from .presence import DAY, WEEK
 from .sites import Site
 
 SIZE = (960, 640)
-GRAPH = pygame.Rect(70, 50, 820, 250)
+GRAPH = pygame.Rect(70, 55, 820, 240)
 """Where the nodes' centres may lie."""
 STRIP = pygame.Rect(130, 362, 810, 200)
 STRIP_MINUTES = 2
@@ -65,14 +65,18 @@ class Viewer:
 
     def _draw_background(self) -> None:
         canvas, points, trips = self.canvas, self.points, self.batch.scenario.rules.trips
+        pull = np.zeros(len(points))  # how far down a node's edges lead: its name goes opposite
         for start, end in _edges(self.site):
+            drop = points[end, 1] - points[start, 1]
+            pull[[start, end]] += drop, -drop
             pygame.draw.aaline(canvas.surface, EDGE, points[start], points[end])
             if self.site.seconds is not None and self.labelled:
                 middle = (points[start] + points[end]) / 2
                 canvas.text(f"{trips[start, end]}", (middle[0], middle[1]), 16, MUTED, "center")
         if self.labelled:
             for node, (name, (x, y)) in enumerate(zip(self.site.names, points, strict=True)):
-                canvas.text(_shortened(name), (x, y + self.radius + 8), 17, INK, "midtop")
+                offset = (self.radius + 15) * (-1 if pull[node] > 0 else 1)
+                canvas.text(_shortened(name), (x, y + offset), 17, INK, "center")
                 row = STRIP.top + (node + 0.5) * STRIP.height / len(points)
                 size = min(17, 4 + STRIP.height // len(points))
                 canvas.text(_shortened(name), (STRIP.left - 8, row), size, INK, "midright")
@@ -94,7 +98,7 @@ class Viewer:
                 colour = PAPER if probability > 0.7 else INK
                 self.canvas.text(f"{probability:.2f}", (x, y), 18, colour, "center")
             if someone:
-                _draw_person(surface, x + radius, y - radius, max(radius / 4, 2))
+                _draw_person(surface, x + 1.4 * radius, y - radius / 2, max(radius / 4, 2))
         pygame.draw.aacircle(surface, ROBOT, self.points[robot], radius + 6, 4)
 
     def _draw_strip(self, index: int, robot: int, minute: int) -> None:

@@ -17,9 +17,10 @@ PRIOR_WEIGHT = 25.0
 """How many transitions those first guesses count for."""
 HOURLY_WEIGHT = 50.0
 """How many transitions the whole day's habits count for in one hour's."""
-CURIOSITY = 0.08
-"""The share of the belief in "away" that is lent to a room long unseen. Without it, a room where
-the robot never looks is learnt as being away, and is then never looked in."""
+CURIOSITY = 0.05
+"""The share of the belief in "away" that is lent to a room. It grows while the room goes unseen.
+Without it, a room in which the robot never looks is learnt as being away, and is never looked in.
+"""
 GROWTH = 1.12
 """Refit whenever the record has grown by this factor, and at least weekly."""
 HALF_LIFE = 8 * WEEK
@@ -172,8 +173,7 @@ def _forecast(
             _advance(transitions[period_at[step % DAY]], scratch[1 - step % 2], scratch[step % 2])
         if step >= minute:
             for node in range(probabilities.shape[1]):
-                unseen = minute - looked[node]
-                chance = CURIOSITY * away * unseen / (unseen + 30)
+                chance = CURIOSITY * away * np.sqrt((minute - looked[node]) / len(looked))
                 for state in range(node * depth, (node + 1) * depth):
                     chance += scratch[step % 2, state]
                 probabilities[step - minute, node] = chance
