@@ -10,8 +10,9 @@ def benchmark(
         list[str] | None,
         Argument(
             metavar="[GROUP]...",
-            help="sonar, interaction, vector, policies, planning, loading, resets, drawing, "
-            "start, cold, or all.  [default: all but the slow ones]",
+            help="sonar, wrappers, interaction, vector, policies, planning, loading, resets, "
+            "drawing, start; the slow ones, commands, training and cold; or all.  "
+            "[default: all but the slow ones]",
         ),
     ] = None,
     only: Annotated[
