@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .checks import check_choice
@@ -18,11 +18,13 @@ class DataSet:
         source: their folder under HOST, at a fixed commit.
         checksums: the SHA-256 of each file, by name.
         credit: whom to cite.
+        published_as: the name at the source of each file that has another here.
     """
 
     source: str
     checksums: dict[str, str]
     credit: str
+    published_as: dict[str, str] = field(default_factory=dict)
 
 
 DATA_SETS = {
@@ -53,6 +55,17 @@ DATA_SETS = {
             "map.pgm": "98bce8f4e18bb15deea807bfb435a998a481bae7a9f64e9a6882c0319ceb4117",
         },
         "the STRANDS project (strands_morse, BSD licence)",
+    ),
+    "sonar": DataSet(
+        "Transcendence-ML-Python/robot-sensor-data-classification-ml/"
+        "e52136804029a0360eb7a4e6f3dbddf11722debd",
+        {
+            "uci_wall_following.csv": (
+                "d16340156958f2317c63a93418ab9aa7d60ad0d07869c2e5854d6f14a0755317"
+            )
+        },
+        "Freire, Veloso and Barreto (2009), DOI 10.24432/C57C8W (CC BY 4.0)",
+        {"uci_wall_following.csv": "sensor_readings_24.data"},
     ),
     "aruba": DataSet(
         "gestom/fremen_activity/4d8d8a48ce814fd7423facc2cc931408bc5f1250/data/aruba",
@@ -85,9 +98,8 @@ def fetch(relative_path: str) -> Path:
     if missing := [name for name in data_set.checksums if not path.with_name(name).exists()]:
         print(f"Downloading to {path.parent}. Please cite {data_set.credit}.", file=sys.stderr)
         for name in missing:
-            _download(
-                f"{HOST}/{data_set.source}/{name}", data_set.checksums[name], path.with_name(name)
-            )
+            url = f"{HOST}/{data_set.source}/{data_set.published_as.get(name, name)}"
+            _download(url, data_set.checksums[name], path.with_name(name))
     return path
 
 

@@ -1,7 +1,10 @@
 """What a rerun of a paper's experiment found, as `scoutgym reproduce` prints it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Claim(NamedTuple):
@@ -20,3 +23,5 @@ class Findings:
     method: str
     tables: list[list[list[str]]] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    figures: dict[str, "Image"] = field(default_factory=dict)
+    """By the name of the file to save each as."""

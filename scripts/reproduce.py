@@ -1,17 +1,24 @@
 """`scoutgym reproduce`."""
 
 import sys
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from ..envs.checks import check_choice, check_number
+from ..envs.files import atomic
 
 if TYPE_CHECKING:
     from ..policies.claims import Findings
 
 EXPERIMENTS = {
+    "thrun": (
+        "sonar.reproduce_position:reproduce",
+        "sonar.reproduce_mappers:reproduce",
+        "sonar.reproduce_ring:reproduce",
+    ),
     "kulich": ("interaction.reproduce_home:reproduce", "interaction.reproduce_care_site:reproduce"),
 }
 """For each paper, functions in `policies` that take `seeds` and `jobs`, and return `Findings`."""
@@ -21,10 +28,15 @@ def reproduce(
     paper: Annotated[
         str | None, Argument(help=f"{' or '.join(EXPERIMENTS)}.  [default: all]")
     ] = None,
-    seeds: Annotated[int, Option(metavar="N", help="Runs of each policy.")] = 5,
+    seeds: Annotated[
+        int, Option(metavar="N", help="Runs of each policy; for thrun, sets of 8 offices.")
+    ] = 5,
     jobs: Annotated[
         int | None, Option(metavar="N", help="Processes.  [default: one for each core]")
     ] = None,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where figures go.")] = Path(
+        "results/figures"
+    ),
     markdown: Annotated[bool, Option("--markdown", help="Print the tables as Markdown.")] = False,
 ) -> None:
     """Rerun the papers' experiments, and print each claim beside what was measured."""
@@ -43,6 +55,10 @@ def reproduce(
                 complete = False
             else:
                 _print(findings, markdown)
+                for file, figure in findings.figures.items():
+                    with atomic(out / file) as scratch:
+                        figure.save(scratch)
+                    print(f"Saved {out / file}", file=sys.stderr)
     if not complete:
         raise Exit(2)
 

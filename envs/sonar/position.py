@@ -31,9 +31,13 @@ _NOTCHES = 72
 _NOTCH = math.tau / _NOTCHES
 _LEAST, _NEAR = 4, 10  # smaller turns are left to the descent; larger ones need a poor fit
 _POOR_FIT = 0.11
-_DOUBT, _FAR_DOUBT = 0.3, 1.0  # taken off each scan's evidence, and off a large turn's as well
+_DOUBT = 0.3  # taken off each scan's evidence
+# More is taken off the turns that deceive: a slanted wall suggests a small one, and a square room
+# looks much the same after a large one.
+_SMALL_DOUBT, _FAR_DOUBT = 0.7, 1.2
 _HINT, _PROOF = 0.2, 0.9  # the evidence that the map must start with, and the total that convinces
 _WALLS = 1.3  # the most that one scan's walls add
+_SECOND_THOUGHTS = 0.6  # the evidence with which undoing a correction starts
 _AFTER_TURN = math.radians(4) ** 2
 
 _SUSPICION = np.dtype([(name, "f8") for name in ("evidence", "turn", "x", "y")])
@@ -83,17 +87,18 @@ def correct_pose(locator: Locator, grid: Grid, weights: Weights, motion: Pose, s
     askew, variance, _ = disagreement(compass, estimate, bearing, support)
     walls = (askew, _WALLS * authority(compass, support), askew**2 < 9 * variance)
     _search_headings(suspicion, samples, grid, last, mean_pose(estimate), walls)
-    if suspicion["evidence"] > _PROOF:
+    proven = suspicion["evidence"] > _PROOF
+    if proven:
         x, y, heading = _swing(
             mean_pose(estimate), suspicion["x"], suspicion["y"], suspicion["turn"]
         )
         estimate[MEAN, X], estimate[MEAN, Y], estimate[MEAN, HEADING] = x, y, heading
         widen(estimate, (suspicion["y"] - y, x - suspicion["x"], 1.0, 0.0, 0.0), _AFTER_TURN)
-        suspicion["evidence"], fresh = 0.0, True
+        suspicion["evidence"], suspicion["turn"] = _SECOND_THOUGHTS, -suspicion["turn"]
 
-    if (support > 0) & (fresh | (scans == 0)):
+    if (support > 0) & (fresh | proven | (scans == 0)):
         follow_walls(compass, estimate, bearing, support)
-    if fresh & (suspicion["evidence"] == 0):
+    if proven | fresh & (suspicion["evidence"] == 0):
         mismatch(samples, grid, mean_pose(estimate))
         descend(estimate, locator.prior, samples, weights, scan, locator.products)
 
@@ -137,10 +142,12 @@ def _search_headings(
             continue
         x, y = (suspicion["x"], suspicion["y"]) if suspected else (last[0], last[1])
         gain = math.log(fit / mismatch(samples, grid, _swing(pose, x, y, turn)))
-        if suspected:  # the map has since taken in turned scans, so it cannot speak against
-            evidence += suspicion["evidence"] + max(gain, 0.0)
+        if suspected:  # the map has since taken in turned scans, so it says little against
+            evidence += suspicion["evidence"] + max(gain, -_DOUBT)
         else:
-            evidence += gain - _FAR_DOUBT * far
+            evidence += (
+                gain - _FAR_DOUBT * far - _SMALL_DOUBT * (abs(turn) < (_LEAST + 0.6) * _NOTCH)
+            )
         if (evidence > best[0]) & (suspected | (gain > _HINT)):
             best = (evidence, turn, x, y)
     suspicion["evidence"], suspicion["turn"], suspicion["x"], suspicion["y"] = best
