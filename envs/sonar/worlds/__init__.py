@@ -25,6 +25,7 @@ __all__ = [
     "WALL",
     "FloorPlan",
     "World",
+    "fixed_plan",
     "make_world",
     "save_ros_map",
 ]
@@ -78,6 +79,11 @@ def make_world(
     if area is not None:
         raise ValueError(f"area applies only to these worlds: {', '.join(GENERATORS)}.")
     return made
+
+
+def fixed_plan(world: Generator) -> FloorPlan | None:
+    """The one plan that `make_world`'s result gives, or None if it draws a new one each time."""
+    return world.plan if isinstance(world, _Fixed) else None
 
 
 def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:

@@ -1,0 +1,150 @@
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scoutgym.envs.sonar import interpret, training
+from scoutgym.envs.sonar.geometry import CELL, RANGE
+from scoutgym.envs.sonar.mapping import MapSettings, SonarMap
+from scoutgym.envs.sonar.networks import load_networks, save_networks
+from scoutgym.envs.sonar.terrain import Building
+from scoutgym.envs.sonar.worlds import FREE, make_world
+from scoutgym.policies import make_policy
+
+ALL = np.ones(24)
+ORIGIN = (0, 0, 0)
+
+
+def by_torch(pose, sonar, x, y):
+    """R and -ln C at points, straight from the paper's definitions."""
+    distance = np.hypot(x - pose[0], y - pose[1]) / RANGE
+    sector = (np.arctan2(y - pose[1], x - pose[0]) - pose[2]) / math.tau * 24 % 24
+    readings = sonar[(sector.astype(int)[..., None] + np.arange(-1, 3)) % 24]
+    inputs = torch.tensor(np.dstack((readings, distance, sector % 1)), dtype=torch.float32)
+    r, c = torch.from_numpy(load_networks())
+    return training.interpretation(r, inputs).numpy(), training.confidence(c, inputs).numpy()
+
+
+@given(st.integers(0, 2**32))
+def test_the_map_is_the_papers_weighted_mean_of_torchs_networks(seed):
+    rng, sonar_map = np.random.default_rng(seed), SonarMap()
+    place = rng.integers(-1, 2, 2) * CELL / 3  # the kernel rounds the robot to thirds of a cell
+    rows, columns = np.indices(sonar_map.model.shape) - np.reshape(sonar_map.cell(0, 0), (2, 1, 1))
+    total = weights = 0
+    for _ in range(3):
+        pose, sonar = (*place, rng.uniform(-7, 7)), rng.uniform(0.06, 1.3, 24).clip(max=1)
+        sonar_map.update(pose, sonar, ALL)
+        blocked, weight = by_torch(pose, sonar, columns * CELL, rows * CELL)
+        total, weights = total + blocked * weight, weights + weight
+    reached = np.hypot(rows, columns) * CELL <= RANGE
+    assert not sonar_map.confidence[~reached].any()
+    reached[sonar_map.cell(0, 0)] = False  # the robot's own track
+    np.testing.assert_allclose(sonar_map.confidence[reached], weights[reached], atol=1e-3)
+    known = reached & (weights > 0.05)
+    np.testing.assert_allclose(sonar_map.model[known], total[known] / weights[known], atol=1e-3)
+
+
+def test_every_sector_fits_its_loop():
+    for bearing in interpret.stencil().bearing:
+        fullest = np.searchsorted(bearing, bearing + 1.001) - np.arange(len(bearing))
+        assert fullest.max() <= interpret.new_local().sector.shape[1]
+
+
+@pytest.mark.parametrize("mapper", ["networks", "log-odds"])
+def test_queries_anywhere(mapper):
+    sonar_map = SonarMap(MapSettings(mapper))
+    for _ in range(3):
+        sonar_map.update(ORIGIN, np.full(24, 0.5), ALL)
+    (inside, at_echo, beyond, far), confidence = sonar_map.query([0.73, 1.62, 3.0, 1e6], 0.011)
+    assert inside < 0.1 < 0.7 < at_echo
+    assert beyond == far == 0.5
+    assert confidence[0] > 3
+    assert confidence[2] == confidence[3] == 0
+
+
+def test_bearings_that_were_not_measured_teach_nothing():
+    sonar_map, measured = SonarMap(), np.arange(24) < 7
+    sonar_map.update(ORIGIN, measured * 1.0, measured)
+    assert sonar_map.query(0.7, 0.7)[1] > 0
+    assert not sonar_map.query([-0.7, -0.7, 0.7], [0.7, -0.7, -0.7])[1].any()
+
+
+def test_nothing_is_learnt_beyond_a_short_sonars_reach():
+    sonar_map = SonarMap(MapSettings(reach=2.0))
+    sonar_map.update(ORIGIN, ALL, ALL)
+    assert (sonar_map.query([1.8, 2.2], 0)[1] > 0).tolist() == [True, False]
+
+
+def test_growing_keeps_what_was_learnt():
+    sonar_map = SonarMap()
+    sonar_map.update(ORIGIN, np.linspace(0.2, 1, 24), ALL)
+    points = np.random.default_rng(0).uniform(-3, 3, (2, 50))
+    before = sonar_map.query(*points)
+    for corner in ((-30, -20, 0), (25, 40, 0)):
+        sonar_map.update(corner, ALL, ALL)
+    np.testing.assert_allclose(sonar_map.query(*points), before, atol=1e-5)
+
+
+def test_a_collision_outweighs_the_sonar():
+    sonar_map = SonarMap()
+    for collided in [False] * 20 + [True]:
+        sonar_map.update(ORIGIN, ALL, ALL, collided)
+    assert sonar_map.model[sonar_map.cell(0.2, 0)] > 0.7
+
+
+def test_confidence_halves_in_a_half_life_however_long_it_runs():
+    sonar_map = SonarMap(MapSettings(half_life=2))
+    for _ in range(5):  # the stored evidence is rescaled every 80 scans
+        for _ in range(37):
+            sonar_map.update(ORIGIN, ALL, ALL)
+        before = sonar_map.query(1, 0)[1]
+        for _ in range(2):
+            sonar_map.update(ORIGIN, ALL, np.zeros(24))
+        assert sonar_map.query(1, 0)[1] == pytest.approx(before / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(("half_life", "fades"), [(None, False), (5, True)])
+def test_decay_lets_an_old_obstacle_fade(half_life, fades):
+    sonar_map = SonarMap(MapSettings(half_life=half_life))
+    for sonar in [np.full(24, 0.4)] * 100 + [ALL] * 10:
+        sonar_map.update(ORIGIN, sonar, ALL)
+    assert (sonar_map.query(1.35, 0)[0] < 0.5) == fades
+
+
+def test_a_saved_map_lies_on_the_building_with_its_doors_open(tmp_path):
+    env = gym.make("scoutgym/SonarExplore-v0").unwrapped
+    policy, (observation, _), done = make_policy("dp", env), env.reset(seed=3), False
+    while not done:
+        observation, _, done, truncated, _ = env.step(policy.act(observation))
+        assert not truncated
+    env.save_map(tmp_path / "map.yaml")
+    saved, truth = Building(make_world(tmp_path / "map.yaml")(None), 0.2), env.simulation.building
+    assert saved.main_region.sum() * CELL**2 > 0.85 * truth.main_region.sum() * 0.01
+    spots = (np.argwhere(saved.main_region)[::20] + 0.5) * CELL
+    cells = np.array(
+        [truth.cell(*truth.to_grid(saved.to_world((x, y, 0.0)))[:2]) for y, x in spots]
+    )
+    cells = cells.clip(0, np.array(truth.cells.shape) - 1)
+    assert (truth.cells[tuple(cells.T)] == FREE).mean() > 0.95  # the rest is soft furniture
+
+
+def test_training_is_seeded_and_learns(tmp_path):
+    weights = training.train_networks(seed=1, buildings=5, steps=150)
+    np.testing.assert_array_equal(*(training.train_networks(2, 1, 5) for _ in range(2)))
+    save_networks(weights, tmp_path / "networks.json")
+    r, c = torch.from_numpy(load_networks(tmp_path / "networks.json"))
+    inputs, labels = training.examples(5, np.random.default_rng(9))
+    errors = (training.interpretation(r, inputs) - labels).abs()
+    confident = training.confidence(c, inputs) > 1
+    assert errors[confident].mean() < 0.1 < 0.3 < errors[~confident].mean()
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 1, "R": [], "C": []}', '{"format": 2}'])
+def test_a_broken_weights_file_is_named(tmp_path, text):
+    (tmp_path / "weights.json").write_text(text)
+    with pytest.raises(ValueError, match=r"weights\.json does not hold networks"):
+        gym.make("scoutgym/SonarExplore-v0", networks=tmp_path / "weights.json")
