@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import hot_kernel
-from .fremen import Spectra, accumulate, forecast, forget, make_spectra, predict, select_waves
+from .fremen import (
+    Spectra,
+    accumulate,
+    forecast,
+    forget,
+    make_spectra,
+    predict,
+    prefetch,
+    select_waves,
+)
 from .observation import (
     CLOCK,
     ENTROPY,
@@ -36,8 +45,8 @@ ROBOT = np.dtype(
 VISIT = np.dtype([("outcome", "i4"), ("minute", "i4"), ("interaction_minute", "i4")])
 """A node's last visit, and its last one that met someone."""
 
-_CHUNK = 32
-"""Robots whose observations fit the first-level cache together."""
+_CHUNK = 16
+"""Robots whose sums and observations fit the first-level cache together."""
 
 SKIP = -1
 """In place of an action: leave this robot as it is."""
@@ -114,21 +123,27 @@ def _step(
     rules, utility = Rules(*rule_fields), Utility(*utility_fields)
     spectra = Spectra(*spectra_fields)
     last, nodes = first + len(actions), visits.shape[1]
-    for index in range(first, last):
-        robot, goal = robots[index], actions[index - first]
-        robot.reward = 0.0
-        if goal == SKIP:
-            continue
-        arrival = robot.minute + rules.trips[robot.node, goal]
-        is_visit = (rules.staying or goal != robot.node) and arrival < rules.minutes
-        robot.minute += rules.steps[robot.node, goal]
-        robot.node = goal
-        if is_visit:
-            expected = observations[index, CLOCK + goal * FEATURES + FORECAST]
-            truth, signals = bits[index % len(bits)], index * nodes
-            met = _visit(robot, visits[index], spectra, signals, truth, arrival, ranking[first])
-            robot.reward = reward(utility, expected, met)
-    _observe(first, last, rules, spectra, robots, visits, observations, scratch)
+    arrivals, forecasts = scratch[0][first * nodes :], scratch[1][first * nodes :]
+    for start in range(first, last, _CHUNK):
+        stop = min(start + _CHUNK, last)
+        # A large batch's sums lie in main memory. Fetching many at once overlaps the waits.
+        for index in range(start, stop):
+            forecasts[0] += prefetch(spectra, index * nodes + max(actions[index - first], 0))
+        for index in range(start, stop):
+            robot, goal = robots[index], actions[index - first]
+            robot.reward = 0.0
+            if goal == SKIP:
+                continue
+            arrival = robot.minute + rules.trips[robot.node, goal]
+            is_visit = (rules.staying or goal != robot.node) and arrival < rules.minutes
+            robot.minute += rules.steps[robot.node, goal]
+            robot.node = goal
+            if is_visit:
+                expected = observations[index, CLOCK + goal * FEATURES + FORECAST]
+                truth, signals = bits[index % len(bits)], index * nodes
+                met = _visit(robot, visits[index], spectra, signals, truth, arrival, ranking[first])
+                robot.reward = reward(utility, expected, met)
+        _observe(start, stop, rules, spectra, robots, visits, observations, arrivals, forecasts)
 
 
 @hot_kernel
@@ -157,38 +172,36 @@ def _visit(
 
 @hot_kernel
 def _observe(
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
     rules: Rules,
     spectra: Spectra,
     robots: NDArray[Any],
     visits: NDArray[Any],
     observations: NDArray[np.float32],
-    scratch: NDArray[np.float64],
+    arrivals: NDArray[np.float64],
+    forecasts: NDArray[np.float64],
 ) -> None:
     """Write the observations. Forecasting many robots' nodes at once fills the vector registers."""
     nodes = visits.shape[1]
-    for start in range(first, last, _CHUNK):
-        stop = min(start + _CHUNK, last)
-        arrivals = scratch[0][first * nodes :][: (stop - start) * nodes]
-        forecasts = scratch[1][first * nodes :]
+    for index in range(start, stop):
+        robot = robots[index]
+        write_clock(observations[index], (rules.week_start + robot.minute) % WEEK)
+        for node in range(nodes):
+            row, visit = observations[index][CLOCK + node * FEATURES :], visits[index, node]
+            trip = rules.trips[robot.node, node]
+            row[HERE] = node == robot.node
+            row[TRIP] = scaled(trip)
+            row[OUTCOME] = visit.outcome
+            row[SINCE_VISIT] = scaled(robot.minute - visit.minute)
+            row[SINCE_INTERACTION] = scaled(robot.minute - visit.interaction_minute)
+            arrivals[(index - start) * nodes + node] = 60.0 * (robot.minute + trip)
+    signals = (stop - start) * nodes
+    for lead in range(len(LEADS)):
+        predict(spectra, start * nodes, 60.0 * LEADS[lead], arrivals[:signals], forecasts)
         for index in range(start, stop):
-            robot = robots[index]
-            write_clock(observations[index], (rules.week_start + robot.minute) % WEEK)
             for node in range(nodes):
-                row, visit = observations[index][CLOCK + node * FEATURES :], visits[index, node]
-                trip = rules.trips[robot.node, node]
-                row[HERE] = node == robot.node
-                row[TRIP] = scaled(trip)
-                row[OUTCOME] = visit.outcome
-                row[SINCE_VISIT] = scaled(robot.minute - visit.minute)
-                row[SINCE_INTERACTION] = scaled(robot.minute - visit.interaction_minute)
-                arrivals[(index - start) * nodes + node] = 60.0 * (robot.minute + trip)
-        for lead in range(len(LEADS)):
-            predict(spectra, start * nodes, 60.0 * LEADS[lead], arrivals, forecasts)
-            for index in range(start, stop):
-                for node in range(nodes):
-                    row = observations[index][CLOCK + node * FEATURES :]
-                    row[FORECAST + lead] = forecasts[(index - start) * nodes + node]
-                    if lead == 0:
-                        row[ENTROPY] = entropy(row[FORECAST])
+                row = observations[index][CLOCK + node * FEATURES :]
+                row[FORECAST + lead] = forecasts[(index - start) * nodes + node]
+                if lead == 0:
+                    row[ENTROPY] = entropy(row[FORECAST])

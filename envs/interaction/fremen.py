@@ -86,6 +86,17 @@ def cosine(turns: float) -> float:
 
 
 @hot_kernel
+def prefetch(spectra: Spectra, signal: int) -> float:
+    """Read one sum from each cache line. Use the result, or the compiler drops the reads."""
+    total = 0.0
+    for state in range(2):
+        for part in range(2):
+            for index in range(0, spectra.sums.shape[3], 16):
+                total += spectra.sums[signal, state, part, index]
+    return total
+
+
+@hot_kernel
 def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
     """Add one sample to the spectrum (section 3). Samples may come in any order."""
     tally = spectra.tally[:, signal]

@@ -136,7 +136,7 @@ def _people(table: Table) -> NDArray[np.int64]:
 def _outcomes(table: Table) -> NDArray[np.bool_]:
     texts, outcomes = table.columns["interaction"], {}
     for text in dict.fromkeys(texts):
-        if count := re.fullmatch(r"(\d{1,9})([.,]0*)?", text):
+        if count := re.fullmatch(r"(\d{1,9})([.,]0*)?([eE]\+?\d+)?", text):
             outcomes[text] = int(count[1]) > 0
         elif fold(text) in _OUTCOMES:
             outcomes[text] = _OUTCOMES[fold(text)]
