@@ -34,10 +34,10 @@ POLICIES: dict[str, dict[str, str]] = {
         "dp": "sonar.navigator:Navigator",
         "random": "sonar.random:RandomWalk",
     },
-    "home": _INTERACTION,
-    "care-site": _INTERACTION,
+    "home": _INTERACTION | {"ppo": "training.shipped:home"},
+    "care-site": _INTERACTION | {"ppo": "training.shipped:care_site"},
 }
-"""For each task, each policy's class, relative to this package."""
+"""For each task, each policy's class or trained agent, relative to this package."""
 
 LINE_UPS: dict[str, tuple[str, ...]] = {
     "explore": ("dp", "frontier", "random"),

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..envs.checks import check_flag
-from ..envs.kernels import hot_kernel
+from ..envs.kernels import hot_kernel, kernel
 from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, STRIDE, Pose
 from ..envs.sonar.interpret import Floats
 from ..envs.sonar.mapping import SATURATION, Grid, SonarMap
@@ -84,14 +84,13 @@ class CompactLens(Lens):
         self._size = self._head + BEAMS * self._features
         self.space = gym.spaces.Box(-1, 1, (self._size,), np.float32)
         self._utility = LiveUtility(map, radius) if utility else None
-        self._scratch = np.zeros((3, len(_AHEAD)), np.float32)
 
     def __call__(self, observation: Observation) -> Floats:
         vector, grid = np.empty(self._size, np.float32), self.map.grid
         rows, pose = vector[self._head :].reshape(BEAMS, -1), observed_pose(observation)
         vector[0] = observation["collision"][0]
         scan = observation["sonar"], observation["measured"], self.map.mapper.reach, self.radius
-        _summarise(*grid, pose, *scan, self._scratch, rows)
+        _summarise(*grid, pose, *scan, rows)
         if self._utility:
             _add_utility(grid, self._utility.costs(pose), pose, rows)
         if self._goal:
@@ -101,7 +100,7 @@ class CompactLens(Lens):
         return vector
 
 
-@hot_kernel
+@kernel
 def _summarise(
     model: Floats,
     evidence: Floats,
@@ -112,10 +111,10 @@ def _summarise(
     measured: Floats,
     reach: float,
     radius: float,
-    scratch: Floats,
     rows: Floats,
 ) -> None:
     """It takes the grid's fields, since numba types them faster than a named tuple."""
+    scratch = np.empty((3, len(_AHEAD)), np.float32)
     _sample(Grid(model, evidence, best, ledger), pose, scratch)
     _sum_bands(scratch[1], scratch[2], scratch[0], rows)
     _look_along(scratch[1], scratch[2], scratch[0], rows)
