@@ -65,7 +65,7 @@ class Batch:
         self.robots = np.zeros(size, ROBOT)
         self.visits = np.zeros((size, nodes), VISIT)
         self.spectra = make_spectra(size * nodes, order)
-        self.observations = np.zeros((size, *self.observation_space.shape), np.float32)
+        self.observations = np.zeros((size, CLOCK + nodes * FEATURES), np.float32)
         self.masks = rules.visits.astype(np.int8)
         """[node, action]: 1 where the action is a visit."""
         ranking = np.zeros((size, len(self.spectra.frequencies)), np.int64)
@@ -159,7 +159,7 @@ def _visit(
     """Look for someone at the robot's node, and learn from the outcome (section 3)."""
     met = is_present(truth, robot.node, minute)
     robot.interactions += met
-    visit = visits[robot.node]
+    visit: Any = visits[robot.node]
     visit.outcome, visit.minute = 2 * met - 1, minute
     if met:
         visit.interaction_minute = minute

@@ -94,7 +94,7 @@ def _by_node(nodes: NDArray[np.int64]) -> list[tuple[int, NDArray[np.int64]]]:
     """Each node that occurs, with its rows."""
     order = np.argsort(nodes, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(nodes[order])) + 1)
-    return [(nodes[rows[0]], rows) for rows in groups if nodes[rows[0]] != AWAY]
+    return [(int(nodes[rows[0]]), rows) for rows in groups if nodes[rows[0]] != AWAY]
 
 
 def _complete_graph(table: Table) -> Site:

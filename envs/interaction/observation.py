@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -23,7 +24,7 @@ FEATURES = FORECAST + len(LEADS)
 _SCALED = (np.log1p(np.arange(WEEK + 1)) / np.log1p(WEEK)).astype(np.float32)
 
 
-def observation_space(nodes: int) -> spaces.Box:
+def observation_space(nodes: int) -> spaces.Space[Any]:
     """The space for a site of that many nodes."""
     return spaces.Box(-1.0, 1.0, (CLOCK + nodes * FEATURES,), np.float32)
 

@@ -67,7 +67,7 @@ def during(starts: NDArray[np.int64], ends: NDArray[np.int64], minutes: int) -> 
 @hot_kernel
 def is_present(bits: NDArray[np.uint8], node: int, minute: int) -> int:
     """1 if anyone is at `node` in that minute, else 0."""
-    return (np.int64(bits[node, minute >> 3]) >> (7 - (minute & 7))) & 1
+    return int((np.int64(bits[node, minute >> 3]) >> (7 - (minute & 7))) & 1)
 
 
 def aruba() -> Presence:

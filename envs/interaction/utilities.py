@@ -1,7 +1,7 @@
 """What a visit is worth (sections 2 and 4), given the probability of meeting someone there."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def make_utility(name: str, alpha: float | None = None, beta: float | None = Non
 @hot_kernel
 def entropy(probability: float) -> float:
     """The exploration utility (section 4), in bits."""
-    other = np.float32(1) - probability  # keeps single precision single
+    other: Any = np.float32(1) - probability  # keeps single precision single
     return -probability * math.log2(probability) - other * math.log2(other)
 
 

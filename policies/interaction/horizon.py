@@ -91,8 +91,9 @@ def _learn_and_forecast(
     if met >= 0:
         accumulate(spectra, node, 60.0 * arrival, met)
         select_waves(spectra, node, ranking)
+    first: Any = np.int64(0)  # for a literal, numba would compile `predict` again
     for ahead in range(len(gains)):
         row = gains[ahead]
-        predict(spectra, np.int64(0), 60.0 * (minute + ahead), no_delays, row)
+        predict(spectra, first, 60.0 * (minute + ahead), no_delays, row)
         for goal in range(len(row)):
             row[goal] = expected_utility(utility, row[goal])

@@ -130,7 +130,7 @@ def _level(
         shared[row] = total
         level += mean[row] * features[row]
         variance += total * features[row]
-    return level, max(variance, 0.0)
+    return float(level), max(float(variance), 0.0)
 
 
 @hot_kernel

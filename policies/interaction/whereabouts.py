@@ -45,7 +45,7 @@ class Whereabouts:
         self.transitions = np.tile(self.prior, (periods, 1, 1))
         self.belief = np.full(states, 1 / states)
         self.minute, self._refit_at = 0, 120
-        self._record = np.full((MEMORY, 2), NO_LOOK, np.int32)
+        self._record = np.full((MEMORY, 2), NO_LOOK, np.int64)
         """[minute % MEMORY]: the node at which the robot looked, and whether it met anyone."""
         self._looked = np.zeros(nodes, np.int64)
         self._scratch = np.zeros((2, states))
@@ -98,7 +98,7 @@ def _first_guess(places: int, depth: int) -> Floats:
     lifetimes = {1: LIFETIMES[1:2], 2: LIFETIMES[::2]}.get(depth, LIFETIMES)
     leaving = np.tile(1 / np.array(lifetimes), places)
     entering = np.sqrt(leaving) / np.sqrt(leaving).sum()
-    return np.diag(1 - leaving) + np.outer(leaving, entering)
+    return np.diag(1 - leaving) + leaving[:, None] * entering
 
 
 def _normalised(counts: Floats) -> Floats:
@@ -136,7 +136,7 @@ def _filter(
     period_at: NDArray[np.int64],
     depth: int,
     belief: Floats,
-    record: NDArray[np.int32],
+    record: NDArray[np.int64],
     last: int,
     minute: int,
     node: int,
@@ -184,7 +184,7 @@ def _count(
     transitions: Floats,
     period_at: NDArray[np.int64],
     depth: int,
-    record: NDArray[np.int32],
+    record: NDArray[np.int64],
     first: int,
     weight: float,
     beliefs: Floats,
@@ -196,7 +196,7 @@ def _count(
         minute = first + step
         _advance(transitions[period_at[minute % DAY]], beliefs[step - 1], beliefs[step])
         node, met = record[minute % MEMORY, 0], record[minute % MEMORY, 1]
-        _weigh(beliefs[step], depth, np.int64(node), np.int64(met))
+        _weigh(beliefs[step], depth, node, met)
     # `future` is in proportion to the chance of all looks from this minute on, in each state.
     future, earlier = scratch[0], scratch[1]
     for state in range(len(future)):
