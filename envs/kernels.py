@@ -2,21 +2,24 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math liberty but those that assume away NaN and infinity, which carry meaning here.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` with numba: cached on disk, and free of the GIL for threads."""
-    return _compile(function)
+    return _entry(function, _OPTIONS | {"_nrt": True, "fastmath": False})
 
 
 def hot_kernel(function: Function) -> Function:
@@ -24,15 +27,53 @@ def hot_kernel(function: Function) -> Function:
 
     It cannot allocate or return an array. In return, passing it a tuple of arrays costs nothing.
     """
-    return _compile(function, fastmath=_FAST_MATH, _nrt=False)
+    options = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
+    entry = _entry(function, options)
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return entry(*arguments, **keywords)
+
+    # Other kernels get a copy without the glue for Python, which takes longest to compile.
+    overload(call, jit_options=options, strict=False)(lambda *arguments, **keywords: function)
+    return cast(Function, call)
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    options = {"_nrt": True, "fastmath": False} | options  # or numba inherits the caller's
-    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-    if compiled is not function:  # NUMBA_DISABLE_JIT hands the function back
-        # numba watches only the function's own file, and would keep a stale copy of its callees.
-        compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element, array = (
+            context.get_data_type(kind.dtype),
+            context.make_array(kind)(context, builder),
+        )
+        data = cgutils.alloca_once(builder, element, size.literal_value)
+        data.align = 64
+        length, stride = (
+            context.get_constant(types.intp, number)
+            for number in (size.literal_value, context.get_abi_sizeof(element))
+        )
+        context.populate_array(
+            array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(size, dtype), allocate
+
+
+scratch = cast(Callable[[int, Any], Any], intrinsic(_scratch))
+"""In a kernel, an uninitialised array of a constant size on the stack, good until it returns.
+
+All the envs of a thread then work in the same few cache lines.
+"""
+
+
+def _entry(function: Function, options: dict[str, Any]) -> Function:
+    compiled: Any = numba.njit(cache=True, **options)(function)
+    # numba watches only the function's own file, and would keep a stale copy of its callees.
+    compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
     return compiled
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...robot.body import Body
 from ..kernels import hot_kernel
-from .geometry import BEAM_SPACING, BEAMS, VIEW, Pose, compose, pose_of, wrap
+from .geometry import BEAM_SPACING, BEAMS, Pose, compose, pose_of, wrap
 from .interpret import Floats
 from .mapping import Grid, Mapper, SonarMap, update_map
 from .motion import run_to_disc
@@ -29,18 +29,16 @@ class Knowledge(NamedTuple):
 
     grid: Grid
     mapper: Mapper
-    locator: Locator
+    locator: Locator | None
+    """None without position control, which is then never compiled."""
     pose: NDArray[np.float64]
     """The estimate, relative to the start."""
     reckoned: NDArray[np.float64]
     """The same by odometry alone."""
     sonar: Floats
     measured: Floats
-    canvas: Floats
-    """Scratch for drawing the `map` observation."""
     radius: float
     blind_stride: float
-    position_control: bool
     reflex: bool
 
 
@@ -55,19 +53,20 @@ class Belief:
     def reset(self) -> None:
         """Forget everything. The robot's present pose becomes the origin."""
         self.map.reset()
-        noise = self.settings.drift.noise
+        settings, locator = self.settings, None
+        if settings.position_control:
+            cone = self.body.sonar.cone
+            locator = new_locator(settings.drift.noise, cone, bool(settings.right_angles))
         self.knowledge = Knowledge(
             self.map.grid,
             self.map.mapper,
-            new_locator(noise, self.body.sonar.cone, bool(self.settings.right_angles)),
+            locator,
             np.zeros(3),
             np.zeros(3),
             np.zeros(BEAMS, np.float32),
             np.zeros(BEAMS, np.float32),
-            np.zeros((3, VIEW**2), np.float32),
             float(self.body.radius),
             blind_stride(self.body),
-            bool(self.settings.position_control),
             bool(self.settings.reflex),
         )
 
@@ -102,20 +101,19 @@ def blind_stride(body: Body) -> float:
 @hot_kernel
 def learn(knowledge: Knowledge, motion: Pose, collided: bool) -> float:
     """Move the estimate by odometry, correct it, and add the latest scan to the map there."""
-    grid, mapper, sonar, measured = (
-        knowledge.grid,
-        knowledge.mapper,
-        knowledge.sonar,
-        knowledge.measured,
-    )
-    reckoned, pose = knowledge.reckoned, compose(pose_of(knowledge.pose), motion)
+    reckoned, pose = knowledge.reckoned, _locate(knowledge.locator, knowledge, motion)
     reckoned[0], reckoned[1], reckoned[2] = compose(pose_of(reckoned), motion)
-    if knowledge.position_control:
-        pose = correct_pose(
-            knowledge.locator, grid, mapper.weights, motion, (sonar, measured, mapper.reach)
-        )
     knowledge.pose[0], knowledge.pose[1], knowledge.pose[2] = pose
-    return update_map(grid, mapper, pose, sonar, measured, collided)
+    sonar, measured = knowledge.sonar, knowledge.measured
+    return update_map(knowledge.grid, knowledge.mapper, pose, sonar, measured, collided)
+
+
+@hot_kernel
+def _locate(locator: Locator | None, knowledge: Knowledge, motion: Pose) -> Pose:
+    if locator is None:
+        return compose(pose_of(knowledge.pose), motion)
+    scan = (knowledge.sonar, knowledge.measured, knowledge.mapper.reach)
+    return correct_pose(locator, knowledge.grid, knowledge.mapper.weights, motion, scan)
 
 
 @hot_kernel

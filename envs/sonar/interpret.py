@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..kernels import hot_kernel, scratch
 from .geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE
 from .networks import (
     HIDDEN,
@@ -32,14 +32,16 @@ WINDOW = 64
 """The side of the local model in cells. The robot's cell is number WINDOW // 2."""
 PHASES = 3
 """Positions across a cell to which the robot is rounded: 1.7 cm at worst."""
-_SECTOR = 152  # cells that each sector's loop covers: no fewer than the fullest holds
+SECTOR = 152
+"""Cells that each sector's loop covers: no fewer than the fullest holds."""
 _TICKS = 64  # entries to a sector in the index of bearings
 
-# The classic inverse sensor model: the chance of an obstacle before, and at, an echo.
-_EMPTY, _OCCUPIED = np.float32(0.3), np.float32(0.65)
+# The classic inverse sensor model: the chance of an obstacle before, and at, an echo, less a half.
+_EMPTY, _OCCUPIED = np.float32(-0.3), np.float32(0.22)
+_FADE = np.float32(0.9)  # the share of that which is lost at full range, as the cone widens
 _THICKNESS = np.float32(0.1 / RANGE)
 _GROWTH = np.float32(GROWTH / RANGE)
-_EVIDENCE = np.float32(2.0)  # confidence that a reading earns, on the scale of C's
+_EVIDENCE = np.float32(3.5)  # confidence that a reading earns, on the scale of C's
 
 
 class Stencil(NamedTuple):
@@ -56,19 +58,12 @@ class Stencil(NamedTuple):
 
 
 class Local(NamedTuple):
-    """A local model, as flat windows, with room to compute it."""
+    """A local model, as flat windows."""
 
     blocked: Floats
     """The paper's r: 1 where the robot would collide."""
     weight: Floats
     """The paper's -ln c."""
-    sector: Floats
-
-
-def new_local() -> Local:
-    """An empty local model."""
-    shapes = (WINDOW**2, WINDOW**2, (2, _SECTOR))
-    return Local(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
 @cache
@@ -82,7 +77,7 @@ def stencil() -> Stencil:
         y, x = rows[slots] - up, columns[slots] - right
         bearing = np.arctan2(y, x) / BEAM_SPACING % BEAMS
         order = np.argsort(bearing, kind="stable")
-        order = np.concatenate((order, order[: 2 * _SECTOR]))
+        order = np.concatenate((order, order[: 2 * SECTOR]))
         bearing = bearing[order] + BEAMS * (np.arange(len(order)) >= len(slots))
         first = np.searchsorted(bearing, np.arange((BEAMS + 1) * _TICKS + 1) / _TICKS)
         phases.append((bearing, np.hypot(y, x)[order] * CELL / RANGE, slots[order], first))
@@ -129,7 +124,9 @@ def interpret(
     whole = math.floor(turned)
     offset = min(turned - whole, 1 - 1e-9)
     bearing, distance, slot = cells.bearing[phase], cells.distance[phase], cells.slot[phase]
-    blocked, weight = local.sector[0], local.sector[1]
+    blocked, weight = scratch(SECTOR, np.float32), scratch(SECTOR, np.float32)
+    for index in range(WINDOW**2):
+        local.blocked[index] = local.weight[index] = 0
     start = _first_from(cells, phase, offset)
     for sector in range(BEAMS):
         edge, beam = np.float32(offset + sector), (sector - whole) % BEAMS
@@ -139,7 +136,7 @@ def interpret(
         if classic:
             _sensor_model(readings, bearing[start:], distance[start:], edge, blocked, weight)
         else:
-            _networks(weights, readings, bearing[start:], distance[start:], edge, local)
+            _networks(weights, readings, bearing[start:], distance[start:], edge, blocked, weight)
         if trusted < 1:
             for index in range(stop - start):
                 weight[index] *= np.float32(distance[start + index] <= trusted)
@@ -164,13 +161,14 @@ def _networks(
     bearing: Floats,
     distance: Floats,
     edge: np.float32,
-    local: Local,
+    blocked: Floats,
+    weight: Floats,
 ) -> None:
     """Section 2: r = R(s, Δx) and -ln c = -ln C(s, Δx) for the cells of one sector."""
     for which in (R, C):
-        network, output = weights[which], local.sector[which]
+        network, output = weights[which], blocked if which == R else weight
         bias = network[OUTPUT_BIAS, 0]
-        for index in range(_SECTOR):
+        for index in range(SECTOR):
             output[index] = bias
         # Four units a pass: a loop over them inside the loop over cells would not vectorise.
         for unit in range(0, HIDDEN, 4):
@@ -178,13 +176,12 @@ def _networks(
             second = hidden_unit(network, unit + 1, readings)
             third = hidden_unit(network, unit + 2, readings)
             fourth = hidden_unit(network, unit + 3, readings)
-            for index in range(_SECTOR):
+            for index in range(SECTOR):
                 far, between = distance[index], bearing[index] - edge
                 output[index] += (vote(first, far, between) + vote(second, far, between)) + (
                     vote(third, far, between) + vote(fourth, far, between)
                 )
-    blocked, weight = local.sector[R], local.sector[C]
-    for index in range(_SECTOR):
+    for index in range(SECTOR):
         blocked[index], weight[index] = interpretation(blocked[index]), confidence(weight[index])
 
 
@@ -201,10 +198,11 @@ def _sensor_model(
 
     The occupied band is grown by the robot's radius, so that both mappers mean the same by M.
     """
-    for index in range(_SECTOR):
+    for index in range(SECTOR):
         reading = readings[1] if bearing[index] - edge < 0.5 else readings[2]
         beyond = distance[index] - reading
         empty = beyond < -_GROWTH
         echo = (reading < 1) & (beyond < _THICKNESS + _GROWTH)
-        blocked[index] = _EMPTY if empty else _OCCUPIED if echo else np.float32(0.5)
-        weight[index] = _EVIDENCE * np.float32(empty | echo)
+        strength = np.float32(empty | echo) * (np.float32(1) - _FADE * distance[index])
+        blocked[index] = np.float32(0.5) + strength * (_EMPTY if empty else _OCCUPIED)
+        weight[index] = _EVIDENCE * strength

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..checks import check_choice, check_number
-from ..kernels import hot_kernel
+from ..kernels import hot_kernel, scratch
 from .geometry import CELL, GROWTH, RANGE, STRIDE, Pose, compose
-from .interpret import PHASES, WINDOW, Floats, Local, Stencil, interpret, new_local, stencil
+from .interpret import PHASES, WINDOW, Floats, Local, Stencil, interpret, stencil
 from .networks import Weights, load_networks
 from .terrain import disc, grow
 from .worlds.plan import FREE, UNKNOWN, WALL, FloorPlan
@@ -20,6 +20,7 @@ SATURATION = 3.0
 """The cumulative confidence at which a cell counts as fully known."""
 MARGIN = WINDOW // 2 + math.ceil(STRIDE / CELL) + 8
 """Cells kept on every side of the robot: a scan's radius, a move, and a correction of the pose."""
+_LOCAL = WINDOW**2
 _SPARE = 32  # cells added beyond the margin, so that the grid grows seldom
 _TOUCH = np.float32(12)  # the weight of having stood on a cell, or having bumped into it
 _CERTAIN = np.float32(0.99)  # the classic mapper's clamp, without which it could never unlearn
@@ -57,11 +58,10 @@ class MapSettings:
 
 
 class Mapper(NamedTuple):
-    """`MapSettings` as the kernels read them, and their working space."""
+    """`MapSettings` as the kernels read them."""
 
     stencil: Stencil
     weights: Weights
-    local: Local
     classic: bool
     ageing: float
     """New scans outweigh old ones by this factor a scan: a decay that touches no old cell."""
@@ -90,7 +90,7 @@ class SonarMap:
         self.settings = settings = settings or MapSettings()
         ageing = 2 ** (1 / settings.half_life) if settings.half_life else 1.0
         weights, classic = load_networks(settings.networks), settings.mapper == "log-odds"
-        self.mapper = Mapper(stencil(), weights, new_local(), classic, ageing, settings.reach)
+        self.mapper = Mapper(stencil(), weights, classic, ageing, settings.reach)
         self.reset()
 
     def reset(self) -> None:
@@ -216,7 +216,8 @@ def update_map(
     up, right = y / CELL + 0.5, x / CELL + 0.5
     phase = min(int((up - math.floor(up)) * PHASES), PHASES - 1) * PHASES
     phase += min(int((right - math.floor(right)) * PHASES), PHASES - 1)
-    local, classic = mapper.local, mapper.classic
+    local = Local(scratch(_LOCAL, np.float32), scratch(_LOCAL, np.float32))
+    classic = mapper.classic
     interpret(
         mapper.stencil,
         phase,

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..kernels import hot_kernel, scratch
 from .belief import Knowledge
 from .geometry import BEAMS, CELL, PIXEL, STRIDE, VIEW, Pose, pose_of, relative
 from .mapping import Grid, saturation
@@ -16,6 +16,7 @@ Observation = dict[str, NDArray[Any]]
 
 POSE_UNIT = 10.0
 """Metres to a unit of `pose` and `goal`."""
+_PIXELS = VIEW**2
 _FURTHEST = 1000.0  # units; spaces must be bounded
 
 OBSERVATION = [
@@ -98,11 +99,11 @@ def observe(knowledge: Knowledge, collided: bool, goal: Pose, record: Any) -> No
     record["goal"][1], record["goal"][2] = (
         (ahead / distance, left / distance) if distance else (1.0, 0.0)
     )
-    _view(knowledge.grid, pose, knowledge.canvas, record["map"])
+    _view(knowledge.grid, pose, record["map"])
 
 
 @hot_kernel
-def _view(grid: Grid, pose: Pose, scratch: NDArray[np.float32], picture: Any) -> None:
+def _view(grid: Grid, pose: Pose, picture: Any) -> None:
     """M and saturated confidence around the robot, heading up. Off the grid, its edge repeats."""
     ledger, (height, width) = grid.ledger[0], grid.model.shape
     # Positions are whole multiples of 2⁻¹⁶ cells from the robot's own, so they add exactly.
@@ -112,7 +113,8 @@ def _view(grid: Grid, pose: Pose, scratch: NDArray[np.float32], picture: Any) ->
     row, column = np.int32(ledger["row"] + (y >> 16)), np.int32(ledger["column"] + (x >> 16))
     corner_x = (x & 0xFFFF) + (VIEW - 1) * (cos - sin) // 2
     corner_y = (y & 0xFFFF) + (VIEW - 1) * (sin + cos) // 2
-    cells, scale = scratch[0].view(np.uint32), saturation(grid)
+    cells, scale = scratch(_PIXELS, np.uint32), saturation(grid)
+    models, sums = scratch(_PIXELS, np.float32), scratch(_PIXELS, np.float32)
     for down in range(VIEW):
         for across in range(VIEW):
             at_x = np.int32(corner_x - down * cos + across * sin)
@@ -121,13 +123,13 @@ def _view(grid: Grid, pose: Pose, scratch: NDArray[np.float32], picture: Any) ->
             at_row = _clamp(np.int32(row + (at_y >> 16)), np.int32(height - 1))
             cells[down * VIEW + across] = at_row * width + at_column
     model, evidence = grid.model.flat, grid.evidence.flat
-    for pixel in range(VIEW * VIEW):
-        scratch[1, pixel], scratch[2, pixel] = model[cells[pixel]], evidence[cells[pixel]]
+    for pixel in range(_PIXELS):
+        models[pixel], sums[pixel] = model[cells[pixel]], evidence[cells[pixel]]
     for down in range(VIEW):
         for across in range(VIEW):
             pixel = down * VIEW + across
-            picture[0, down, across] = np.int32(scratch[1, pixel] * np.float32(255.99))
-            picture[1, down, across] = np.int32(min(scratch[2, pixel] * scale, np.float32(255)))
+            picture[0, down, across] = np.int32(models[pixel] * np.float32(255.99))
+            picture[1, down, across] = np.int32(min(sums[pixel] * scale, np.float32(255)))
 
 
 @hot_kernel

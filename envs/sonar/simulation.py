@@ -187,7 +187,7 @@ class Batch:
         """Hand the kernels a simulation's arrays again, after any was replaced."""
         episode = self.simulations[index].episode
         if self._episodes is None:
-            self._episodes = _list_of(episode, len(self.simulations))
+            self._episodes = _new_list(typeof(episode))
             self._advance = _entry_point(typeof(self._episodes))
         _put(self._episodes, index, episode)
 
@@ -219,13 +219,12 @@ def _advance_all(episodes: list[Episode], reports: NDArray[Any], first: int, las
 
 
 @kernel
-def _list_of(episode: Episode, size: int) -> list[Episode]:
-    episodes: Any = List()
-    for _ in range(size):
-        episodes.append(episode)
-    return episodes
+def _new_list(kind: Any) -> Any:
+    return List.empty_list(kind)  # from Python, this would be compiled anew in every process
 
 
 @kernel
 def _put(episodes: list[Episode], index: int, episode: Episode) -> None:
+    while len(episodes) <= index:
+        episodes.append(episode)
     episodes[index] = episode

@@ -51,7 +51,7 @@ def test_the_map_is_the_papers_weighted_mean_of_torchs_networks(seed):
 def test_every_sector_fits_its_loop():
     for bearing in interpret.stencil().bearing:
         fullest = np.searchsorted(bearing, bearing + 1.001) - np.arange(len(bearing))
-        assert fullest.max() <= interpret.new_local().sector.shape[1]
+        assert fullest.max() <= interpret.SECTOR
 
 
 @pytest.mark.parametrize("mapper", ["networks", "log-odds"])
