@@ -110,10 +110,11 @@ def learn(knowledge: Knowledge, motion: Pose, collided: bool) -> float:
 
 @hot_kernel
 def _locate(locator: Locator | None, knowledge: Knowledge, motion: Pose) -> Pose:
+    pose = compose(pose_of(knowledge.pose), motion)
     if locator is None:
-        return compose(pose_of(knowledge.pose), motion)
+        return pose
     scan = (knowledge.sonar, knowledge.measured, knowledge.mapper.reach)
-    return correct_pose(locator, knowledge.grid, knowledge.mapper.weights, motion, scan)
+    return correct_pose(locator, knowledge.grid, knowledge.mapper.weights, pose, motion, scan)
 
 
 @hot_kernel

@@ -23,7 +23,7 @@ from .walls import (
 )
 
 LONGEST_CORRECTION = 0.6
-"""Metres by which one scan may move the position. The map's margin allows for no more."""
+"""Metres by which one scan may move the position. The map's margin allows no more; the rest follows."""
 
 # The search for a turn that odometry missed. Turns are counted in notches, and evidence is the
 # logarithm of how many times better the scan fits.
@@ -31,17 +31,20 @@ _NOTCHES = 72
 _NOTCH = math.tau / _NOTCHES
 _LEAST, _NEAR = 4, 10  # smaller turns are left to the descent; larger ones need a poor fit
 _POOR_FIT = 0.11
+_FEWEST_SCANS = 3  # a map of fewer is too vague to judge by
 _DOUBT = 0.3  # taken off each scan's evidence
 # More is taken off the turns that deceive: a slanted wall suggests a small one, and a square room
 # looks much the same after a large one.
 _SMALL_DOUBT, _FAR_DOUBT = 0.7, 1.2
 _HINT, _PROOF = 0.2, 0.9  # the evidence that the map must start with, and the total that convinces
 _WALLS = 1.3  # the most that one scan's walls add
-_SECOND_THOUGHTS = 0.6  # the evidence with which undoing a correction starts
+# Undoing a correction starts with this evidence, and loses this a scan until the walls speak.
+_SECOND_THOUGHTS, _FADING = 0.6, 0.03
 _AFTER_TURN = math.radians(4) ** 2
 
-_SUSPICION = np.dtype([(name, "f8") for name in ("evidence", "turn", "x", "y")])
-"""The likeliest unnoticed turn that is not proven yet, and where it would have happened."""
+_SUSPICION = np.dtype([(name, "f8") for name in ("evidence", "turn", "x", "y", "undo")])
+"""The likeliest unnoticed turn that is not proven yet, where it would have happened, and 1 if it
+would undo the last correction."""
 
 
 class Locator(NamedTuple):
@@ -72,8 +75,10 @@ def new_locator(noise: Noise, cone: float, right_angles: bool) -> Locator:
 
 
 @hot_kernel
-def correct_pose(locator: Locator, grid: Grid, weights: Weights, motion: Pose, scan: Scan) -> Pose:
-    """The pose after `motion`, by odometry, at which the scan fits the map."""
+def correct_pose(
+    locator: Locator, grid: Grid, weights: Weights, pose: Pose, motion: Pose, scan: Scan
+) -> Pose:
+    """The pose near `pose`, which odometry reached by `motion`, where the scan fits the map."""
     estimate, compass, samples = locator.estimate, locator.compass, locator.samples
     suspicion, scans, last = locator.suspicion[0], grid.ledger[0]["scans"], mean_pose(estimate)
     # The same scan from the same spot is no new evidence.
@@ -86,7 +91,8 @@ def correct_pose(locator: Locator, grid: Grid, weights: Weights, motion: Pose, s
 
     askew, variance, _ = disagreement(compass, estimate, bearing, support)
     walls = (askew, _WALLS * authority(compass, support), askew**2 < 9 * variance)
-    _search_headings(suspicion, samples, grid, last, mean_pose(estimate), walls)
+    if scans >= _FEWEST_SCANS:
+        _search_headings(suspicion, samples, grid, last, mean_pose(estimate), walls)
     proven = suspicion["evidence"] > _PROOF
     if proven:
         x, y, heading = _swing(
@@ -94,20 +100,18 @@ def correct_pose(locator: Locator, grid: Grid, weights: Weights, motion: Pose, s
         )
         estimate[MEAN, X], estimate[MEAN, Y], estimate[MEAN, HEADING] = x, y, heading
         widen(estimate, (suspicion["y"] - y, x - suspicion["x"], 1.0, 0.0, 0.0), _AFTER_TURN)
-        suspicion["evidence"], suspicion["turn"] = _SECOND_THOUGHTS, -suspicion["turn"]
+        suspicion["turn"], suspicion["undo"] = -suspicion["turn"], 1 - suspicion["undo"]
+        suspicion["evidence"] = _SECOND_THOUGHTS * suspicion["undo"]
 
     if (support > 0) & (fresh | proven | (scans == 0)):
         follow_walls(compass, estimate, bearing, support)
-    if proven | fresh & (suspicion["evidence"] == 0):
+    if (proven | fresh) & ((suspicion["evidence"] == 0) | (suspicion["undo"] > 0)):
         mismatch(samples, grid, mean_pose(estimate))
         descend(estimate, locator.prior, samples, weights, scan, locator.products)
 
-    (x, y, heading), (from_x, from_y, _) = mean_pose(estimate), compose(last, motion)
-    excess = 1 - LONGEST_CORRECTION / max(math.hypot(x - from_x, y - from_y), LONGEST_CORRECTION)
-    estimate[MEAN, X] += excess * (from_x - x)
-    estimate[MEAN, Y] += excess * (from_y - y)
-    estimate[MEAN, HEADING] = wrap(heading)
-    return mean_pose(estimate)
+    x, y, heading = mean_pose(estimate)
+    share = LONGEST_CORRECTION / max(math.hypot(x - pose[0], y - pose[1]), LONGEST_CORRECTION)
+    return pose[0] + share * (x - pose[0]), pose[1] + share * (y - pose[1]), wrap(heading)
 
 
 @hot_kernel
@@ -131,7 +135,7 @@ def _search_headings(
     """
     askew, say, content = walls
     fit = mismatch(samples, grid, pose)
-    best = (0.0, 0.0, 0.0, 0.0)
+    best = (0.0, 0.0, 0.0, 0.0, 0.0)
     for notch in range(_LEAST, _NOTCHES - _LEAST + 1):
         turn, far = wrap(notch * _NOTCH), min(notch, _NOTCHES - notch) > _NEAR
         evidence, off = -_DOUBT - say * content, off_square(askew - turn)
@@ -142,12 +146,16 @@ def _search_headings(
             continue
         x, y = (suspicion["x"], suspicion["y"]) if suspected else (last[0], last[1])
         gain = math.log(fit / mismatch(samples, grid, _swing(pose, x, y, turn)))
-        if suspected:  # the map has since taken in turned scans, so it says little against
+        undo = suspicion["undo"] * suspected
+        if undo:
+            evidence += suspicion["evidence"] + max(gain, _DOUBT - _FADING)
+        elif suspected:  # the map has since taken in turned scans, so it says little against
             evidence += suspicion["evidence"] + max(gain, -_DOUBT)
         else:
             evidence += (
                 gain - _FAR_DOUBT * far - _SMALL_DOUBT * (abs(turn) < (_LEAST + 0.6) * _NOTCH)
             )
         if (evidence > best[0]) & (suspected | (gain > _HINT)):
-            best = (evidence, turn, x, y)
-    suspicion["evidence"], suspicion["turn"], suspicion["x"], suspicion["y"] = best
+            best = (evidence, turn, x, y, undo)
+    suspicion["evidence"], suspicion["turn"], suspicion["x"], suspicion["y"] = best[:4]
+    suspicion["undo"] = best[4]
