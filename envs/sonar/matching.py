@@ -58,7 +58,7 @@ def _evaluate(
         total += share
         by_distance += slope * unit[1]
         by_bearing += slope * unit[2]
-    return total, by_distance / RANGE, by_bearing / BEAM_SPACING
+    return total, float(by_distance) / RANGE, float(by_bearing) / BEAM_SPACING
 
 
 @hot_kernel
@@ -69,7 +69,8 @@ def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) ->
         sample, beam = samples[index], index // (SAMPLES // BEAMS)
         bearing = (index + 0.5) * BEAMS / SAMPLES
         readings = nearest_readings(sonar, measured, beam, reach)
-        edge, draw = min(readings[1], readings[2]) * RANGE - GROWTH, (index + number) * _GOLDEN
+        edge = float(min(readings[1], readings[2])) * RANGE - GROWTH
+        draw = (index + number) * _GOLDEN
         draw, kind = draw - int(draw), index * _PLASTIC - int(index * _PLASTIC)
         distance = edge * draw if kind < _OPEN_SHARE else edge + _BAND * (2 * draw - 1)
         sample["confidence"] = 0.0
@@ -78,10 +79,8 @@ def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) ->
             sample["left"] = distance * math.sin(bearing * BEAM_SPACING)
             local = _evaluate(weights[R], readings, distance, bearing - beam)[0]
             trust = _evaluate(weights[C], readings, distance, bearing - beam)[0]
-            sample["local"], sample["confidence"] = (
-                interpretation(local),
-                confidence(trust) + _GUESS,
-            )
+            sample["local"] = interpretation(local)
+            sample["confidence"] = confidence(trust) + _GUESS
 
 
 @hot_kernel

@@ -23,7 +23,7 @@ from .walls import (
 )
 
 LONGEST_CORRECTION = 0.6
-"""Metres by which one scan may move the position. The map's margin allows no more; the rest follows."""
+"""Metres by which one scan may move the position: the map's margin. Any rest comes later."""
 
 # The search for a turn that odometry missed. Turns are counted in notches, and evidence is the
 # logarithm of how many times better the scan fits.
@@ -105,6 +105,7 @@ def correct_pose(
 
     if (support > 0) & (fresh | proven | (scans == 0)):
         follow_walls(compass, estimate, bearing, support)
+    # While a turn is in question, a descent would start from what may be the wrong heading.
     if (proven | fresh) & ((suspicion["evidence"] == 0) | (suspicion["undo"] > 0)):
         mismatch(samples, grid, mean_pose(estimate))
         descend(estimate, locator.prior, samples, weights, scan, locator.products)
@@ -146,15 +147,13 @@ def _search_headings(
             continue
         x, y = (suspicion["x"], suspicion["y"]) if suspected else (last[0], last[1])
         gain = math.log(fit / mismatch(samples, grid, _swing(pose, x, y, turn)))
-        undo = suspicion["undo"] * suspected
+        undo, small = suspicion["undo"] * suspected, abs(turn) < (_LEAST + 0.6) * _NOTCH
         if undo:
             evidence += suspicion["evidence"] + max(gain, _DOUBT - _FADING)
         elif suspected:  # the map has since taken in turned scans, so it says little against
             evidence += suspicion["evidence"] + max(gain, -_DOUBT)
         else:
-            evidence += (
-                gain - _FAR_DOUBT * far - _SMALL_DOUBT * (abs(turn) < (_LEAST + 0.6) * _NOTCH)
-            )
+            evidence += gain - _FAR_DOUBT * far - _SMALL_DOUBT * small
         if (evidence > best[0]) & (suspected | (gain > _HINT)):
             best = (evidence, turn, x, y, undo)
     suspicion["evidence"], suspicion["turn"], suspicion["x"], suspicion["y"] = best[:4]
