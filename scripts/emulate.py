@@ -20,9 +20,7 @@ def emulate(
     ] = None,
     tcp: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", help="Serve this port of 127.0.0.1 (0: any), not a pseudo-terminal."
-        ),
+        typer.Option(metavar="N", help="Serve this port of 127.0.0.1 (0: any), not a terminal."),
     ] = None,
     speed: Annotated[
         float, typer.Option(metavar="N", help="How many times faster its clock runs.")
