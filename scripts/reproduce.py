@@ -73,6 +73,8 @@ def _print(findings: "Findings", markdown: bool) -> None:
     console.print(findings.method, soft_wrap=markdown)
     verdicts = [[*claim[:2], "yes" if claim.holds else "no"] for claim in findings.claims]
     for header, *rows in [*findings.tables, [["The paper says", "Measured", "Holds"], *verdicts]]:
+        if not rows:
+            continue
         console.print()
         if markdown:
             for row in (header, ["---"] * len(header), *rows):

@@ -1,0 +1,93 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scoutgym.envs.sonar.belief import Belief
+from scoutgym.envs.sonar.geometry import compose
+from scoutgym.envs.sonar.position import LONGEST_CORRECTION
+from scoutgym.envs.sonar.ring import scan_pings
+from scoutgym.envs.sonar.settings import BeliefSettings
+from scoutgym.policies.sonar.reproduce_position import CORRECTED, drive, explorer_env, recovers, rms
+from scoutgym.robot.body import COLUMBUS
+
+
+def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
+    env = explorer_env(**CORRECTED)
+    tracks = [drive(env, seed) for seed in range(200, 207)]
+    assert np.median([rms(track.errors) for track in tracks]) < 0.4
+    assert np.median([rms(track.errors) / rms(track.reckoning_errors) for track in tracks]) < 0.2
+    assert sum(track.infos[-1]["coverage"] >= 0.9 for track in tracks) >= 6
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"right_angles": False},
+        {"body": "pioneer"},
+        {"body": "arduino"},
+        {"people": 4},
+        {"half_life": 20},
+        {"mapper": "log-odds"},
+    ],
+    ids=str,
+)
+def test_every_set_up_beats_dead_reckoning(keywords):
+    env = explorer_env(**CORRECTED, **keywords)
+    tracks = [drive(env, seed, steps=200) for seed in range(200, 205)]
+    assert np.median([rms(track.errors) / rms(track.reckoning_errors) for track in tracks]) < 0.7
+
+
+def test_a_turn_by_hand_is_undone_only_with_position_control():
+    corrected, blind = explorer_env(**CORRECTED), explorer_env(odometry="drift")
+    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= 10
+    assert not any(recovers(blind, seed) for seed in range(200, 203))
+
+
+@pytest.mark.parametrize("degrees", [-40, 30, 130, 180])
+def test_a_robot_that_is_turned_while_it_stands_notices(degrees):
+    env = explorer_env(world="lab", **CORRECTED)
+    drive(env, 3, steps=25)
+    x, y, heading = env.belief.pose
+    env.turn_by_hand(math.radians(degrees))
+    for _ in range(3):
+        env.step(np.array([0, -1]))
+    assert abs(math.remainder(math.degrees(env.belief.pose[2] - heading) - degrees, 360)) < 5
+    assert math.dist(env.belief.pose[:2], (x, y)) < 0.1
+
+
+def test_a_robot_that_stands_still_does_not_creep():
+    env = explorer_env(**CORRECTED)
+    drive(env, 0, steps=20)
+    pose = env.belief.pose
+    for _ in range(200):
+        env.step(np.array([0, -1]))
+    assert env.belief.pose == pytest.approx(pose)
+
+
+def test_exact_odometry_is_left_alone():
+    env = explorer_env(position_control=True)
+    assert all(rms(drive(env, seed, steps=200).errors) < 1e-6 for seed in range(200, 204))
+
+
+def test_a_reset_forgets_everything():
+    used = explorer_env(**CORRECTED)
+    drive(used, 1, turn_at=20, steps=21)
+    first, second = (drive(env, 2, steps=40).errors for env in (used, explorer_env(**CORRECTED)))
+    np.testing.assert_array_equal(first, second)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6))
+def test_nonsense_moves_the_pose_no_further_than_the_maps_margin(seed):
+    rng, pings = np.random.default_rng(seed), scan_pings(COLUMBUS)
+    belief = Belief(COLUMBUS, BeliefSettings(position_control=True))
+    for motion in rng.uniform(-1, 1, (60, 3)) * (1, 0.3, 3):
+        odd = rng.choice([math.nan, math.inf, 0], len(pings))
+        pings[:, 3] = np.where(rng.random(len(pings)) < 0.2, odd, rng.uniform(0.2, 3, len(pings)))
+        reckoned = compose(belief.pose, tuple(motion))
+        belief.update(motion, pings, False)
+        assert math.dist(belief.pose[:2], reckoned[:2]) <= LONGEST_CORRECTION + 1e-9
+        assert abs(belief.pose[2]) <= math.pi
