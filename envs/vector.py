@@ -173,7 +173,10 @@ class NativeVectorEnv(VectorEnv, ABC):
         own, *others = [(envs, actions[envs], active[envs]) for envs in self._slices]
         futures = [_pool(os.getpid()).submit(self._step_envs, *job) for job in others]
         try:
-            results = [self._step_envs(*own), *(future.result() for future in futures)]
+            results = [self._step_envs(*own)]
+            for job, future in zip(others, futures, strict=True):
+                # On a busy machine a thread may not have woken yet. Do its work, rather than wait.
+                results.append(self._step_envs(*job) if future.cancel() else future.result())
         except BaseException:
             wait(futures)  # or they would write on while the caller handles the error
             raise

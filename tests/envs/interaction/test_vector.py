@@ -7,7 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
-HOME, CARE = "scoutgym/HomeInteraction-v0", "scoutgym/CareSiteInteraction-v0"
+HOME, CARE = (f"scoutgym:scoutgym/{name}Interaction-v0" for name in ("Home", "CareSite"))
 
 
 def pair(name, mode, threads, count=5, **keywords):
