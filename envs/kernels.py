@@ -73,7 +73,8 @@ All the envs of a thread then work in the same few cache lines.
 def _entry(function: Function, options: dict[str, Any]) -> Function:
     compiled: Any = numba.njit(cache=True, **options)(function)
     # numba watches only the function's own file, and would keep a stale copy of its callees.
-    compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+    # It checks the version first, before it unpickles classes that may have gone since.
+    compiled._cache._cache_file._version = numba.__version__, _source_stamp(function.__module__)
     return compiled
 
 

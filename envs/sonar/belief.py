@@ -131,7 +131,7 @@ def allowed_distance(knowledge: Knowledge, turn: float, distance: float) -> floa
 def clear_run(
     sonar: Floats, measured: Floats, reach: float, radius: float, turn: float, blind: float
 ) -> float:
-    """How far a scan shows the way clear after a turn. At most `blind` if nothing was read there."""
+    """How far a scan shows the way clear after a turn: at most `blind` without a reading."""
     run = math.inf
     for beam in range(BEAMS):
         askew, distance = wrap(beam * BEAM_SPACING - turn), sonar[beam] * reach

@@ -18,8 +18,11 @@ from .mapping import Grid, cell_of
 NEAR = 1.3
 """Metres within which a scan speaks of hazards."""
 UNSEEN = 255
-_SLACK = 20  # centimetres by which a newer scan may be further off and still overrule an older
-_AGEING = 4  # centimetres that each later scan adds to that
+# When a newer scan overrules an older, by their distances from the cell in centimetres. Soft
+# furniture is silent from afar, so good news has to come from nearer than bad.
+_SURE, _NEARER, _FURTHER = 40, 14, 25
+_AGEING = 2  # each scan that is overruled makes the older one count as this much further off
+_OLDEST = 150
 
 
 class Hazards(NamedTuple):
@@ -71,7 +74,7 @@ def clearance_at(x: float, y: float, echoes: Floats, count: int) -> float:
 
 @hot_kernel
 def note_scan(
-    hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Floats, count: int, t
+    hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Floats, count: int
 ) -> None:
     """Record the clearance of the cells around the robot."""
     row, column = cell_of(grid, pose[0], pose[1])
@@ -86,10 +89,9 @@ def note_scan(
             if distance > NEAR or not (whole or _was_measured(pose, measured, x, y)):
                 continue
             clearance, before = clearance_at(x, y, echoes, count), hazards.seen_from[cell]
-            # Soft furniture is silent from afar, so good news has to come from nearer than bad.
             roomier = 100 * clearance > hazards.clearance[cell] + 5
-            if 100 * distance > (max(before - t[0], t[1]) if roomier else before + t[2]):
-                hazards.seen_from[cell] = min(before + t[3], 100 * NEAR + t[0] + 5)
+            if 100 * distance > (max(before - _NEARER, _SURE) if roomier else before + _FURTHER):
+                hazards.seen_from[cell] = min(before + _AGEING, _OLDEST)
                 continue
             if _in_shadow(pose, x, y, distance, echoes, count):
                 continue

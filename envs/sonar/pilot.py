@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...robot.body import Body
 from ..kernels import hot_kernel
 from .belief import blind_stride
-from .geometry import BEAMS, CELL, STRIDE, Pose, wrap
+from .geometry import BEAM_SPACING, BEAMS, CELL, STRIDE, Pose, wrap
 from .hazards import Hazards, clearance_at, echo_points, note_bump, note_scan
 from .interpret import Floats
 from .mapping import Grid, MapSettings, SonarMap, cell_of
@@ -21,31 +21,21 @@ from .utility import METRE, Utility
 
 BUDGET = 500_000
 """Cells through which one decision may propagate utility."""
-_RETREAT = 0.2  # metres
-_HEADINGS = 72
-_PACE = CELL / 2  # metres between the points at which a move is weighed
+_RETREAT = 0.2  # metres, after a collision
+_HEADINGS, _PACES = 72, 20  # the moves that are weighed
+_GAP = 0.03  # metres kept between the body and an echo
+_TURNING = 1.25  # a turn costs more than its time, which keeps the robot to its goal
+_SAFE_STRIDE = 0.65  # metres within which even soft furniture has echoed
+_VERIFIED = 74  # centimetres; a cell seen from nearer holds no surprise
+_BESIDE, _THIN = 70, 12.0  # centimetres from an echo; cumulative confidence
 
 
-class Style(NamedTuple):
-    trust: float = 0.68
-    verified: float = 74.0
-    gamble: float = 1.7
-    wary: float = 70.0
-    gamble2: float = 0.8
-    gamble3: float = 0.07
-    thin: float = 12.0
-    nearer: float = 14.0
-    sure: float = 40.0
-    slack: float = 25.0
-    ageing: float = 2.0
-    patience: float = 6.0
-    forsake: float = 5.0
-    enough: float = 0.25
-    gap: float = 0.03
-    turn: float = 1.25
+class Caution(NamedTuple):
+    """The metres that a metre adds to a move's cost, where soft furniture may still be silent."""
 
-
-STYLE = Style()
+    beside_obstacles: float = 1.7
+    on_thin_evidence: float = 0.8
+    anywhere: float = 0.07
 
 
 class Pilot:
@@ -62,125 +52,110 @@ class Pilot:
         settings: MapSettings,
         utility: Callable[[SonarMap, float], Utility] = Utility,
         budget: int = BUDGET,
+        caution: Caution = Caution(),  # noqa: B008
     ) -> None:
-        self.body, self.budget = body, budget
+        self.body, self.budget, self.caution = body, budget, caution
         self.map = SonarMap(settings)
         self.utility = utility(self.map, body.radius)
         self.pose: Pose = (0.0, 0.0, 0.0)
         self.gain = 0.0
+        self._measured = np.zeros(BEAMS, np.float32)
         self._echoes, self._count = np.zeros((2, 2 * BEAMS), np.float32), 0
-        self._asked = 0.0
-        self._stalls = 0
-        self._way_back = math.pi
-        self._retreat: float | None = None
-        self._scan = scan_duration(body)
+        self._overheads = (scan_duration(body) * body.speed, _TURNING * body.speed / body.turn_rate)
+        self._wanted, self._stalls = 0.0, 0
+        self._way_back, self._must_retreat = math.pi, False
+
+    @property
+    def cell(self) -> tuple[int, int]:
+        """The map's cell under the robot."""
+        return self.map.cell(self.pose[0], self.pose[1])
 
     def see(self, observation: Observation) -> None:
         """Take in an observation: phases 1 and 2 of planning."""
-        before, self.pose = self.pose, observed_pose(observation)
-        sonar, measured = observation["sonar"], observation["measured"]
-        self._sonar, self._measured = sonar, measured
-        collided, utility = bool(observation["collision"][0]), self.utility
-        self.gain = self.map.update(self.pose, sonar, measured, collided)
+        before, pose, utility = self.pose, observed_pose(observation), self.utility
+        sonar, measured = (np.array(observation[key], np.float32) for key in ("sonar", "measured"))
+        collided = bool(observation["collision"][0])
+        self.pose, self._measured = pose, measured
+        self.gain = self.map.update(pose, sonar, measured, collided)
         utility.follow_growth()
-        self._count = echo_points(self.pose, sonar, measured, self.map.mapper.reach, self._echoes)
-        note_scan(
-            utility.hazards,
-            utility.grid,
-            self.pose,
-            measured,
-            self._echoes,
-            self._count,
-            (STYLE.nearer, STYLE.sure, STYLE.slack, STYLE.ageing),
-        )
-        stalled = self._asked > 0 and math.dist(before[:2], self.pose[:2]) < 0.3 * min(
-            self._asked, 0.15
-        )
-        self._stalls = self._stalls + 1 if stalled else 0
-        moved = self.pose[0] - before[0], self.pose[1] - before[1]
-        if math.hypot(*moved) > 0.02 and self._asked > 0:
-            self._way_back = self.pose[2] + math.pi
-        if collided and self._asked > 0:  # only the way that it came is sure to lead off
-            self._retreat = self._way_back
+        self._count = echo_points(pose, sonar, measured, self.map.mapper.reach, self._echoes)
+        note_scan(utility.hazards, utility.grid, pose, measured, self._echoes, self._count)
+
+        moved = math.dist(before[:2], pose[:2])
+        self._stalls = self._stalls + 1 if moved < 0.3 * min(self._wanted, 0.15) else 0
+        if self._wanted and moved > 0.02:
+            self._way_back = pose[2] + math.pi
+        self._must_retreat = collided and self._wanted > 0
         if collided or self._stalls > 1:
-            note_bump(utility.hazards, utility.grid, self.pose)
-        utility.scanned(self.pose[0], self.pose[1])
+            note_bump(utility.hazards, utility.grid, pose)
+        utility.scanned(pose[0], pose[1])
 
     def plan(self) -> bool:
-        """Phase 3, within the budget. Says whether a plan has reached the robot."""
-        cell, planner = self.map.cell(self.pose[0], self.pose[1]), self.utility.planner
-        planner.propagate(self.budget, until=cell)
-        return bool(planner.value[cell] < NEVER)
+        """Phase 3, within the budget. Says whether the utility at the robot is final."""
+        return self.utility.planner.propagate(self.budget, until=self.cell)
 
     def goal(self) -> tuple[int, int] | None:
-        """The cell at which the plan ends."""
-        path = self.utility.planner.path(*self.map.cell(self.pose[0], self.pose[1]))
+        """The cell at which the plan ends, if one has reached the robot."""
+        path = self.utility.planner.path(*self.cell)
         return (int(path[-1, 0]), int(path[-1, 1])) if len(path) else None
 
     def steer(self) -> NDArray[np.float32]:
         """The move that gains the most utility for its time and risk."""
-        utility, body = self.utility, self.body
-        if self._retreat is not None:
-            angle, self._retreat, self._asked = self._retreat - self.pose[2], None, 0.0
-            return to_action(angle, _RETREAT)
-        scan, turn = self._scan * body.speed, body.speed / body.turn_rate
-        angle, distance, free = _best_move(
+        utility, self._wanted = self.utility, 0.0
+        if self._must_retreat:  # only the way that it came is sure to lead off what it hit
+            return to_action(self._way_back - self.pose[2], _RETREAT)
+        if utility.planner.value[self.cell] == NEVER:
+            return to_action(0, 0)
+        turn, distance = _best_move(
             utility.grid,
             utility.hazards,
-            utility.planner.step,
-            utility.planner.value,
+            (utility.planner.step, utility.planner.value),
             self.pose,
-            self._echoes,
-            self._count,
-            (float(body.radius), scan, turn),
-            STYLE,
+            (self._echoes, self._count),
+            (float(self.body.radius), *self._overheads),
+            self.caution,
         )
-        self._asked = distance
-        if not free:  # the plan leads where the sonar shows no way: face it, and count a stall
-            self._asked, distance = STRIDE, 0.0
-        if not self._measured[round(angle / math.tau * BEAMS) % BEAMS]:
-            self._asked = distance = min(distance, blind_stride(body))
-        return to_action(angle, distance)
+        # Where the plan leads and the sonar shows no way, it only turns, which counts as a stall.
+        self._wanted = distance or STRIDE
+        if not self._measured[round(turn / BEAM_SPACING) % BEAMS]:
+            self._wanted = distance = min(distance, blind_stride(self.body))
+        return to_action(turn, distance)
 
 
 @hot_kernel
 def _best_move(
     grid: Grid,
     hazards: Hazards,
-    step: Costs,
-    value: Values,
+    plan: tuple[Costs, Values],
     pose: Pose,
-    echoes: Floats,
-    count: int,
+    near: tuple[Floats, int],
     body: tuple[float, float, float],
-    s: Style,
-) -> tuple[float, float, bool]:
-    """Section 3's search for the next action. `body` is the radius, and the metres that could be
-    driven in the time of a scan, and of a radian's turn."""
-    radius, scan, turning = body
+    caution: Caution,
+) -> tuple[float, float]:
+    """Section 3's search for the next action: a turn and a distance.
+
+    `near` is the `echo_points`. `body` is the radius, and the metres that could be driven in the
+    time of a scan and of a radian's turn.
+    """
+    (step, value), (echoes, count), (radius, scan, turning) = plan, near, body
     x, y, heading = pose
-    here = cell_of(grid, x, y)
-    least = min(radius + s.gap, clearance_at(x, y, echoes, count) - 1e-3)
-    best, best_turn, best_distance = 0.0, 0.0, 0.0
-    wish, wished_turn = 0.0, 0.0
+    here, pace = value[cell_of(grid, x, y)], STRIDE / _PACES
+    least = min(radius + _GAP, clearance_at(x, y, echoes, count) - 1e-3)
+    best, best_turn, best_distance, wish, wished_turn = 0.0, 0.0, 0.0, 0.0, 0.0
     for index in range(_HEADINGS):
         turn = wrap(index * math.tau / _HEADINGS)
         cos, sin = math.cos(heading + turn), math.sin(heading + turn)
-        spent, is_open = METRE * (scan + s.turn * turning * abs(turn)), True
-        paces = math.ceil(STRIDE / _PACE)
-        for pace in range(1, paces + 1):
-            distance = pace * STRIDE / paces
+        spent, is_open = METRE * (scan + turning * abs(turn)), True
+        for paces in range(1, _PACES + 1):
+            distance = paces * pace
             at_x, at_y = x + distance * cos, y + distance * sin
             cell = cell_of(grid, at_x, at_y)
-            spent += step[cell] * STRAIGHT * STRIDE / paces / CELL
-            if distance > s.trust and hazards.seen_from[cell] > s.verified:
-                doubt = (
-                    s.gamble * (hazards.clearance[cell] < s.wary)
-                    + s.gamble2 * (grid.evidence[cell] < s.thin)
-                    + s.gamble3
-                )
-                spent += doubt * METRE * STRIDE / paces
-            worth = (value[here] - value[cell]) / spent
+            spent += step[cell] * STRAIGHT * pace / CELL
+            if distance > _SAFE_STRIDE and hazards.seen_from[cell] > _VERIFIED:
+                doubt = caution.beside_obstacles * (hazards.clearance[cell] < _BESIDE)
+                doubt += caution.on_thin_evidence * (grid.evidence[cell] < _THIN)
+                spent += (doubt + caution.anywhere) * METRE * pace
+            worth = (here - value[cell]) / spent
             is_open = is_open and clearance_at(at_x, at_y, echoes, count) >= least
             if not is_open and distance > 0.3:
                 break
@@ -188,4 +163,4 @@ def _best_move(
                 best, best_turn, best_distance = worth, turn, distance
             if worth > wish:
                 wish, wished_turn = worth, turn
-    return (best_turn, best_distance, True) if best > 0 else (wished_turn, 0.0, False)
+    return (best_turn, best_distance) if best > 0 else (wished_turn, 0.0)

@@ -1,6 +1,6 @@
 """Section 3's exploration utility on a sonar map: the costs that the planner works with."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,38 +16,20 @@ OPEN_FLOOR = 8
 """L on floor that is surely free."""
 METRE = OPEN_FLOOR * STRAIGHT / CELL
 """The cost of a metre of such floor."""
+
+# How many times dearer than open floor a cell is.
+_WALL = 600.0  # where M is 1
+_NEAR_WALL = 0.04  # the share of that which is left once a near scan speaks for the cell
+_UNKNOWN = 2.0
+_TIGHT, _ROOMY = 2.7, 0.3  # at contact, falling to nothing at this many metres from the body
+_GRAZE, _GRAZING = 29.0, 0.04  # likewise, and rising on without end into the obstacle
+_BUMP = 30.0  # for each collision
 _DEAREST = 60_000
 
-
-class Tuning(NamedTuple):
-    wall: float = 600.0
-    power: float = 5.0
-    near_wall: float = 0.04
-    margin: float = 0.3
-    tight: float = 2.7
-    inside: float = 0.04
-    inside_cost: float = 45.0
-    bump: float = 30.0
-    worth: float = 15.0
-    full: float = 128.0
-    enterable: float = 0.35
-    probe: float = 35.0
-    unknown: float = 2.0
-    known: float = 0.1
-    size: float = 11.0
-    opaque: float = 0.55
-    fade: float = 0.15
-    least: float = 1.5
-    rich: float = 6.0
-    lure: float = 3.0
-    scraps: float = 12.0
-    possible: float = 0.15
-    likely: float = 0.3
-    curve: float = 1.0
-    base: float = 0.05
-
-
-TUNING = Tuning()
+_ENTERABLE = 0.35  # the M below which a cell may be a goal
+_EXPLORED = 64  # the saturated confidence, of 255, from which it is none
+_PER_CONFIDENCE = 0.06 * METRE
+_LAST_RESORT = int(35 * METRE)
 
 
 class Utility:
@@ -58,12 +40,13 @@ class Utility:
 
     crosses_unknown = False
     """Whether plans may lead through cells that no scan has reached, or only up to them."""
+    risk = 0.0
+    """What L(x) adds in proportion to M, for a map whose M is a true chance of collision."""
     influence = WINDOW // 2 + 4
     """Cells around a scan whose costs it can change."""
 
     def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
         self.map, self.radius = map, float(radius)
-        self.tuning = TUNING
         self.grid, self._start = map.grid, map.cell(0.0, 0.0)
         self.layers = self.new_layers(map.model.shape)
         self.rebuild()
@@ -96,6 +79,11 @@ class Utility:
         """Blank arrays that are to grow with the map: the hazards, then any of a subclass's."""
         return list(new_hazards(shape))
 
+    def forgive(self) -> None:
+        """Try again the goals that were given up, and the places where the robot bumped."""
+        self.hazards.given_up[...] = self.hazards.bumps[...] = 0
+        self.rebuild()
+
     def scanned(self, x: float, y: float) -> None:
         """Follow a scan at (x, y) that the map and the hazards have taken in."""
         self.update(x, y)
@@ -115,7 +103,7 @@ class Utility:
         """L(x) and c(x) for a window of the map."""
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
         ground = self.ground
-        step_costs(ground, self.hazards, self.radius, self.tuning, bottom, left, step)
+        step_costs(ground, self.hazards, self.radius, self.risk, bottom, left, step)
         self.stop_costs(bottom, left, stop)
         if not self.crosses_unknown:
             _close_unknown(ground, bottom, left, step)
@@ -123,36 +111,30 @@ class Utility:
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
         """Fill `stop` with c(x) for a window of the map."""
-        _confidence_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, stop)
+        _confidence_costs(self.grid, self.hazards, self.radius, bottom, left, stop)
 
 
 @hot_kernel
-def tightness(clearance: float, radius: float, t: Tuning) -> float:
-    """How many times dearer than open floor a spot is, for its distance from the nearest echo."""
-    gap = clearance - radius
-    return (
-        t.tight * (max(t.margin - gap, 0.0) / t.margin) ** 2
-        + t.inside_cost * (max(t.inside - gap, 0.0) / 0.05) ** 2
-    )
+def _tightness(gap: float) -> float:
+    """How much dearer a spot is for leaving only `gap` metres between the body and an echo."""
+    return _TIGHT * max(1 - gap / _ROOMY, 0.0) ** 2 + _GRAZE * max(1 - gap / _GRAZING, 0.0) ** 2
 
 
 @hot_kernel
 def step_costs(
-    grid: Grid, hazards: Hazards, radius: float, t: Tuning, bottom: int, left: int, step: Costs
+    grid: Grid, hazards: Hazards, radius: float, risk: float, bottom: int, left: int, step: Costs
 ) -> None:
     """L(x): it rises steeply with M but stays finite, since a blurred doorway looks half shut."""
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
             cell = np.uintp(bottom + row), np.uintp(left + column)
             model = grid.model[cell]
-            dearer = t.wall * max(model - t.base, 0.0) ** 5
-            if grid.evidence[cell] == 0:
-                dearer = t.unknown
+            dearer = _WALL * max(model - 0.05, 0.0) ** 5 if grid.evidence[cell] else _UNKNOWN
             if hazards.seen_from[cell] != UNSEEN:
-                near = min(max(1.5 - hazards.seen_from[cell] / 100, 0.0) * 2, 1.0)
-                dearer *= 1 - near * (1 - t.near_wall)
-                dearer += near * tightness(hazards.clearance[cell] / 100, radius, t)
-            dearer += t.bump * hazards.bumps[cell]
+                say = min(max(3 - hazards.seen_from[cell] / 50, 0.0), 1.0)  # it fades beyond 1 m
+                dearer *= 1 - say * (1 - _NEAR_WALL)
+                dearer += say * _tightness(hazards.clearance[cell] / 100 - radius)
+            dearer += risk * model + _BUMP * hazards.bumps[cell]
             step[row, column] = min(OPEN_FLOOR * (1 + dearer), _DEAREST)
 
 
@@ -171,37 +153,33 @@ def _close_unknown(grid: Grid, bottom: int, left: int, step: Costs) -> None:
 
 
 @hot_kernel
-def is_enterable(
-    grid: Grid, hazards: Hazards, radius: float, t: Tuning, cell: tuple[int, int]
-) -> bool:
+def is_enterable(grid: Grid, hazards: Hazards, radius: float, cell: tuple[int, int]) -> bool:
     """Whether a cell may be a goal: believed free, not known to be tight, and not given up."""
     tight = hazards.seen_from[cell] != UNSEEN and hazards.clearance[cell] < 100 * radius + 5
-    return grid.model[cell] < t.enterable and not tight and not hazards.given_up[cell]
+    return grid.model[cell] < _ENTERABLE and not tight and not hazards.given_up[cell]
 
 
 @hot_kernel
-def last_resort(grid: Grid, hazards: Hazards, t: Tuning, cell: tuple[int, int]) -> int:
+def last_resort(grid: Grid, hazards: Hazards, cell: tuple[int, int]) -> int:
     """The cost of stopping on a cell that no scan has reached, wherever it is.
 
     When nothing better is left, this sends the robot to try the likeliest gaps in the walls.
     """
-    return (
-        int(t.probe * METRE) if grid.evidence[cell] == 0 and not hazards.given_up[cell] else NEVER
-    )
+    return _LAST_RESORT if grid.evidence[cell] == 0 and not hazards.given_up[cell] else NEVER
 
 
 @hot_kernel
 def _confidence_costs(
-    grid: Grid, hazards: Hazards, radius: float, t: Tuning, bottom: int, left: int, stop: Values
+    grid: Grid, hazards: Hazards, radius: float, bottom: int, left: int, stop: Values
 ) -> None:
     """c(x) is the cumulative confidence, on cells that the robot believes it can enter."""
     for row in range(stop.shape[0]):
         for column in range(stop.shape[1]):
             cell = bottom + row, left + column
-            if grid.best[cell] < t.full and is_enterable(grid, hazards, radius, t, cell):
-                stop[row, column] = grid.best[cell] * (t.worth * METRE / 255)
+            if grid.best[cell] < _EXPLORED and is_enterable(grid, hazards, radius, cell):
+                stop[row, column] = grid.best[cell] * _PER_CONFIDENCE
             else:
-                stop[row, column] = last_resort(grid, hazards, t, cell)
+                stop[row, column] = last_resort(grid, hazards, cell)
 
 
 class GoalUtility(Utility):

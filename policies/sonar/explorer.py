@@ -1,5 +1,6 @@
 """What the planning explorers share: a pilot, and ways out of fruitless goals."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,55 +12,63 @@ from ...envs.checks import check_number
 from ...envs.sonar.geometry import CELL
 from ...envs.sonar.mapping import SonarMap
 from ...envs.sonar.observation import Observation
-from ...envs.sonar.pilot import BUDGET, Pilot
-from ...envs.sonar.utility import Utility
-from ...envs.sonar import pilot as _p
+from ...envs.sonar.pilot import BUDGET, Caution, Pilot
+from ...envs.sonar.planner import NEVER
+from ...envs.sonar.utility import METRE, Utility
 from ..base import Policy
+
+_PATIENCE = 6  # steps that bring neither news nor the goal nearer, before it is given up
+_NEWS, _NEARER = 0.25, 0.1 * METRE  # square metres of confidence; cost
+_FORSAKEN = 5  # cells around such a goal that are given up with it
 
 
 class Explorer(Policy):
-    """Drives up a utility field, and gives up on a goal that it keeps failing to get nearer to."""
+    """Drives up a utility field, and gives up on a goal that it keeps failing to get nearer to.
+
+    `budget` is the number of cells through which one decision may propagate utility.
+    """
 
     Field: Callable[[SonarMap, float], Utility] = Utility
+    caution = Caution()
 
     def __init__(
         self, env: gym.Env[Any, Any], seed: int | None = None, *, budget: int = BUDGET
     ) -> None:
         super().__init__(env, seed)
-        check_number("budget", budget, 1, whole=True)
+        check_number("budget", budget, 1, 2**60, whole=True)
         facts: Any = env.unwrapped
         self.body, self.map_settings, self.budget = facts.body, facts.map_settings, int(budget)
         self.reset()
 
     def reset(self) -> None:
         """Start with an empty map."""
-        self.pilot = Pilot(self.body, self.map_settings, self.Field, self.budget)
-        self._closest, self._fruitless = np.inf, 0
+        self.pilot = Pilot(self.body, self.map_settings, self.Field, self.budget, self.caution)
+        self._closest, self._fruitless = math.inf, 0
 
     def act(self, observation: Observation) -> NDArray[np.float32]:
         """Update the map and the plan, and take the best move."""
-        pilot = self.pilot
-        pilot.see(observation)
-        pilot.plan()
-        self._watch_progress()
-        return pilot.steer()
+        self.pilot.see(observation)
+        if self.pilot.plan() and self._change_goals():
+            self.pilot.plan()
+        return self.pilot.steer()
 
-    def _watch_progress(self) -> None:
+    def _change_goals(self) -> bool:
         pilot, utility = self.pilot, self.pilot.utility
-        PATIENCE, GIVE_UP = round(_p.STYLE.patience), round(_p.STYLE.forsake)
-        remaining = utility.planner.value[pilot.map.cell(*pilot.pose[:2])]
-        if pilot.gain > _p.STYLE.enough:
-            self._closest, self._fruitless = np.inf, 0
-        elif remaining < self._closest - 40:
+        remaining = int(utility.planner.value[pilot.cell])
+        if remaining == NEVER:  # every goal is given up, but a door may have opened since
+            utility.forgive()
+            return True
+        if pilot.gain > _NEWS:
+            self._closest, self._fruitless = math.inf, 0
+        elif remaining < self._closest - _NEARER:
             self._closest = remaining
         else:
             self._fruitless += 1
-        if self._fruitless >= PATIENCE and (goal := pilot.goal()):
-            (row, column), (left, bottom) = goal, pilot.map.origin
-            utility.hazards.given_up[
-                max(row - GIVE_UP, 0) : row + GIVE_UP + 1,
-                max(column - GIVE_UP, 0) : column + GIVE_UP + 1,
-            ] = 1
-            utility.update(left + column * CELL, bottom + row * CELL)
-            pilot.plan()
-            self._closest, self._fruitless = np.inf, PATIENCE // 2
+        if self._fruitless < _PATIENCE or not (goal := pilot.goal()):
+            return False
+        rows, columns = (slice(max(index - _FORSAKEN, 0), index + _FORSAKEN + 1) for index in goal)
+        utility.hazards.given_up[rows, columns] = 1
+        left, bottom = pilot.map.origin
+        utility.update(left + goal[1] * CELL, bottom + goal[0] * CELL)
+        self._closest, self._fruitless = math.inf, _PATIENCE // 2
+        return True

@@ -1,7 +1,7 @@
 """Training `lookahead`'s network on generated buildings alone. This module needs torch."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,6 @@ from ...envs.sonar.coverage import look
 from ...envs.sonar.explore import SonarExploreEnv
 from ...envs.sonar.geometry import CELL, compose
 from ...envs.sonar.interpret import Floats
-from ...envs.sonar.motion import fits
 from ...envs.sonar.rays import RAYS, cast
 from ...envs.sonar.step import Episode
 from ...envs.sonar.terrain import Mask, grow
@@ -31,12 +30,11 @@ from .foresight import (
     FORMAT,
     OUTPUTS,
     PATCH,
-    RIM,
     WIDTH,
     Weights,
 )
 from .frontier import Frontier
-from .lookahead import Viewpoints
+from .lookahead import Lookahead, Viewpoints
 
 Example = tuple[NDArray[np.float16], Mask, NDArray[np.float16]]
 """Features by block; where the body can stand, by cell; and gains by block, NaN if not asked."""
@@ -48,15 +46,18 @@ _WORLDS = {"office": 0.6, "home": 0.2, "warehouse": 0.12, "lab": 0.08}
 
 
 def train_foresight(
-    seed: int = 0, episodes: int = 300, steps: int = 3000, rounds: int = 3
+    seed: int = 0, episodes: int = 250, steps: Sequence[int] = (1500, 2500, 6000)
 ) -> Weights:
-    """Learn from `frontier`'s episodes, then in further rounds from `lookahead`'s own as well."""
+    """Learn from `frontier`'s episodes, then in further rounds from `lookahead`'s own as well.
+
+    Each round adds `episodes` and takes its number of gradient `steps` on all so far.
+    """
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     network, weights, examples = Network(), {}, []
-    for _ in range(rounds):
+    for count in steps:
         examples += collect(episodes, weights, rng)
-        fit(network, examples, steps, rng)
+        fit(network, examples, count, rng)
         weights = network.weights()
     return weights
 
@@ -95,12 +96,8 @@ class Network(torch.nn.Module):
         weights = {}
         for name, layer in [("in", self.first), ("out", self.last), *enumerate(self.layers)]:
             kernel, bias = (part.detach().numpy() for part in layer.parameters())
-            weights[f"{name}"] = (
-                kernel.transpose(2, 3, 1, 0)
-                .reshape(-1, WIDTH if name != "in" else FEATURES * BLOCKS, len(bias))
-                .squeeze()
-                .copy()
-            )
+            taps = kernel.reshape(*kernel.shape[:2], -1).T
+            weights[f"{name}"] = taps.squeeze().copy()
             weights[f"{name}.bias"] = bias.copy()
         return weights
 
@@ -141,7 +138,7 @@ def collect(episodes: int, weights: Weights, rng: np.random.Generator) -> Iterat
     for _ in range(episodes):
         observation, _ = env.reset(seed=int(rng.integers(2**40, 2**41)))
         watcher = Explorer(env)
-        watcher.Field = partial(Viewpoints, weights=weights)
+        watcher.Field, watcher.caution = partial(Viewpoints, weights=weights), Lookahead.caution
         watcher.reset()
         driver, done = watcher if weights else Frontier(env), False
         while not done:
@@ -157,7 +154,7 @@ def collect(episodes: int, weights: Weights, rng: np.random.Generator) -> Iterat
 def _example(env: SonarExploreEnv, watcher: Explorer, rng: np.random.Generator) -> Example:
     pilot, side = watcher.pilot, _PATCHES * PATCH
     assert isinstance(pilot.utility, Viewpoints)
-    bottom, left = (index - side // 2 for index in pilot.map.cell(*pilot.pose[:2]))
+    bottom, left = (index - side // 2 for index in pilot.cell)
     corner = (pilot.map.origin[0] + left * CELL, pilot.map.origin[1] + bottom * CELL)
     standable = np.zeros((side, side), bool)
     gains = np.where(rng.random((side // BLOCK,) * 2) < 0.4, 0, np.nan).astype(np.float32)

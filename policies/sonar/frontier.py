@@ -4,15 +4,18 @@ from ...envs.kernels import hot_kernel
 from ...envs.sonar.hazards import Hazards
 from ...envs.sonar.mapping import Grid
 from ...envs.sonar.planner import Values
-from ...envs.sonar.utility import METRE, Tuning, Utility, is_enterable, last_resort
+from ...envs.sonar.utility import METRE, Utility, is_enterable, last_resort
 from .explorer import Explorer
 
-_SPAN = 3
+_SPAN = 3  # cells around a candidate in which unknown ones are counted
+_KNOWN = 0.2  # the cumulative confidence from which a cell is not unknown
+_SLIVER = 14  # fewer unknown cells than this make a frontier wait
+_WAIT = int(12 * METRE)
 
 
 class _Frontiers(Utility):
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
-        _frontier_costs(self.grid, self.hazards, self.radius, self.tuning, bottom, left, stop)
+        _frontier_costs(self.grid, self.hazards, self.radius, bottom, left, stop)
 
 
 class Frontier(Explorer):
@@ -23,19 +26,18 @@ class Frontier(Explorer):
 
 @hot_kernel
 def _frontier_costs(
-    grid: Grid, hazards: Hazards, radius: float, t: Tuning, bottom: int, left: int, stop: Values
+    grid: Grid, hazards: Hazards, radius: float, bottom: int, left: int, stop: Values
 ) -> None:
-    height, width = grid.model.shape
+    (height, width), known = grid.model.shape, _KNOWN * grid.ledger[0]["boost"]
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
-            cost = last_resort(grid, hazards, t, (row, column))
-            if grid.best[row, column] < 255 and is_enterable(
-                grid, hazards, radius, t, (row, column)
-            ):
+            cell = row, column
+            cost = last_resort(grid, hazards, cell)
+            if grid.best[cell] < 255 and is_enterable(grid, hazards, radius, cell):
                 unknown = 0
                 for other in range(max(row - _SPAN, 0), min(row + _SPAN + 1, height)):
                     for beside in range(max(column - _SPAN, 0), min(column + _SPAN + 1, width)):
-                        unknown += grid.evidence[other, beside] < t.known
+                        unknown += grid.evidence[other, beside] < known
                 if unknown:
-                    cost = 0 if unknown >= t.size else int(t.scraps * METRE)
+                    cost = _WAIT if unknown < _SLIVER else 0
             stop[row - bottom, column - left] = cost

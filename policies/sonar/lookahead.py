@@ -2,7 +2,7 @@
 
 import os
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -12,9 +12,9 @@ from ...envs.kernels import hot_kernel
 from ...envs.sonar.hazards import Hazards
 from ...envs.sonar.interpret import Floats
 from ...envs.sonar.mapping import Grid, SonarMap
-from ...envs.sonar.pilot import BUDGET
+from ...envs.sonar.pilot import BUDGET, Caution
 from ...envs.sonar.planner import Values
-from ...envs.sonar.utility import METRE, Tuning, Utility, last_resort
+from ...envs.sonar.utility import METRE, Utility, last_resort
 from .explorer import Explorer
 from .foresight import (
     BLOCK,
@@ -32,65 +32,102 @@ from .foresight import (
 )
 
 _PATCHES = 22  # the side of the square that is predicted anew after each scan
+_POSSIBLE, _LIKELY = 0.15, 0.5  # the chances of floor from which a plan may cross, and end on it
+_VISITED = 235  # `Glances.in_sight` within 0.4 m of a scan
+
+
+class Appetite(NamedTuple):
+    """What a viewpoint is worth, by the square metres that it is expected to show.
+
+    Attributes:
+        least: a viewpoint that shows less waits until the end.
+        plenty: one that shows this much more is as good as any.
+        detour: the metres further that such a one may be than one that shows `least`.
+        crumb: one that shows less is no goal.
+        wait: the metres further that one that shows `least` may be than one that shows nothing.
+    """
+
+    least: float = 2.0
+    plenty: float = 6.0
+    detour: float = 3.0
+    crumb: float = 0.15
+    wait: float = 12.0
+
+
+class Guesses(NamedTuple):
+    """The network's outputs, as layers over the map."""
+
+    model: Floats
+    """The chance that the body cannot stand on a cell."""
+    extent: Floats
+    """1 where a scan has reached or there may be floor."""
+    gain: Floats
+    """The square metres of unseen floor that a scan from there would show."""
 
 
 class Viewpoints(Utility):
     """A plan over the predicted floor, toward the spots with the most to show."""
 
     influence = (_PATCHES // 2 + 1) * PATCH + 2
+    risk = 8.0
+    appetite = Appetite()
 
     def __init__(self, map: SonarMap, radius: float, weights: Weights) -> None:
         self.weights = weights
         super().__init__(map, radius)
 
     def new_layers(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
-        """After the hazards: the glances; the predicted M, its extent, and the expected gain."""
-        glances = [np.zeros(shape, np.uint8) for _ in Glances._fields]
-        guesses = [np.full(shape, 0.5, np.float32), *np.zeros((2, *shape), np.float32)]
-        return [*super().new_layers(shape), *glances, *guesses]
+        """The hazards, the glances and the guesses."""
+        self.glances = Glances(*np.zeros((2, *shape), np.uint8))
+        self.guesses = Guesses(np.full(shape, 0.5, np.float32), *np.zeros((2, *shape), np.float32))
+        return [*super().new_layers(shape), *self.glances, *self.guesses]
 
     @property
     def ground(self) -> Grid:
         """The predicted map."""
-        return self.grid._replace(model=self.layers[-3], evidence=self.layers[-2])
+        return self.grid._replace(model=self.guesses.model, evidence=self.guesses.extent)
 
     def features(self, bottom: int, left: int, patches: int) -> Floats:
         """The network's inputs by block, rim included, for a square of patches."""
         side = (patches + 2 * RIM) * PATCH // BLOCK
         features, rim = np.zeros((side, side, FEATURES), np.float32), RIM * PATCH
-        glances = Glances(*self.layers[-5:-3])
-        describe(self.grid, self.hazards, glances, bottom - rim, left - rim, features)
+        describe(self.grid, self.hazards, self.glances, bottom - rim, left - rim, features)
         return features
 
     def scanned(self, x: float, y: float) -> None:
         """Predict the floor around a new scan."""
-        (row, column), start = self.map.cell(x, y), self.map.cell(0.0, 0.0)
-        glance(Glances(*self.layers[-5:-3]), self.grid, row, column)
-        # Patches keep their places as the robot moves, so that predictions do not flicker.
-        bottom, left = (
-            zero + (round((index - zero) / PATCH) - _PATCHES // 2) * PATCH
-            for index, zero in zip((row, column), start, strict=True)
-        )
-        if self.weights:
-            features = to_patches(self.features(bottom, left, _PATCHES), PATCH // BLOCK)
-            outputs = predict(self.weights, features)
-            blocked = 1 / (1 + np.exp(np.minimum(to_cells(outputs[..., : PATCH**2]), 30)))
-            gain = np.exp(np.minimum(to_cells(outputs[..., PATCH**2 :]), 4))
-            window = np.s_[bottom : bottom + len(blocked), left : left + len(blocked)]
-            model, extent, gains = (layer[window] for layer in self.layers[-3:])
-            model[...] = blocked
-            extent[...] = (self.grid.evidence[window] > 0) | (blocked < 1 - self.tuning.possible)
-            gains[...] = gain.repeat(BLOCK, axis=0).repeat(BLOCK, axis=1)
+        cell = self.map.cell(x, y)
+        glance(self.glances, self.grid, *cell)
+        if self.weights:  # training starts without any
+            # Patches keep their places as the robot moves, so that predictions do not flicker.
+            bottom, left = (
+                zero + (round((index - zero) / PATCH) - _PATCHES // 2) * PATCH
+                for index, zero in zip(cell, self.map.cell(0.0, 0.0), strict=True)
+            )
+            self._guess(bottom, left)
         self.update(x, y)
+
+    def _guess(self, bottom: int, left: int) -> None:
+        features = to_patches(self.features(bottom, left, _PATCHES), PATCH // BLOCK)
+        odds, gain = map(to_cells, np.split(predict(self.weights, features), [PATCH**2], axis=2))
+        window = np.s_[bottom : bottom + len(odds), left : left + len(odds)]
+        self.guesses.model[window] = blocked = 1 / (1 + np.exp(np.minimum(odds, 30)))
+        self.guesses.extent[window] = (self.grid.evidence[window] > 0) | (blocked < 1 - _POSSIBLE)
+        self.guesses.gain[window] = np.exp(np.minimum(gain, 4)).repeat(BLOCK, 0).repeat(BLOCK, 1)
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
         """Stopping costs less, the more there is to see."""
-        model, gain = self.layers[-3], self.layers[-1]
-        _view_costs(self.grid, self.hazards, model, gain, self.tuning, bottom, left, stop)
+        layers = self.hazards, self.glances, self.guesses
+        _view_costs(self.grid, *layers, self.appetite, bottom, left, stop)
 
 
 class Lookahead(Explorer):
-    """Go where a learnt model of buildings expects the most unseen floor to come into view."""
+    """Go where a learnt model of buildings expects the most unseen floor to come into view.
+
+    `foresight` is a file from `scoutgym train --foresight`, in place of the shipped weights.
+    """
+
+    caution = Caution(0.5, 0.0, 0.0)  # the predicted map already prices in soft furniture
 
     def __init__(
         self,
@@ -108,21 +145,26 @@ class Lookahead(Explorer):
 def _view_costs(
     grid: Grid,
     hazards: Hazards,
-    model: Floats,
-    gain: Floats,
-    t: Tuning,
+    glances: Glances,
+    guesses: Guesses,
+    appetite: Appetite,
     bottom: int,
     left: int,
     stop: Values,
 ) -> None:
+    least, plenty, detour, crumb, wait = appetite
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
             cell = row, column
-            cost, chance = last_resort(grid, hazards, t, cell), 1 - model[cell]
-            if chance > t.likely and not hazards.given_up[cell] and hazards.seen_from[cell] > 30:
-                worth = chance * gain[cell]
-                if worth > t.least:
-                    cost = int(METRE * t.lure * max(1 - (worth - t.least) / t.rich, 0.0))
-                elif worth > t.fade:
-                    cost = int(METRE * (t.lure + t.scraps * (1 - worth / t.least) ** t.curve))
+            cost, chance = last_resort(grid, hazards, cell), 1 - guesses.model[cell]
+            if (
+                chance > _LIKELY
+                and glances.in_sight[cell] < _VISITED
+                and not hazards.given_up[cell]
+            ):
+                worth = chance * guesses.gain[cell]
+                if worth > least:
+                    cost = int(METRE * detour * max(1 - (worth - least) / plenty, 0.0))
+                elif worth > crumb:
+                    cost = int(METRE * (detour + wait * (1 - worth / least)))
             stop[row - bottom, column - left] = cost

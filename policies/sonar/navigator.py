@@ -38,7 +38,7 @@ class Navigator(Explorer):
             self._goal, self._misses = goal, 0
             utility.aim(*goal, _TOLERANCE)
         pilot.plan()
-        if pilot.goal() == pilot.map.cell(*pilot.pose[:2]):
+        if pilot.goal() == pilot.cell:
             # It believes that it is there, yet the episode goes on: the pose has drifted.
             self._misses += 1
             spread = min(0.4 * math.sqrt(self._misses), _WIDEST_SEARCH)

@@ -80,11 +80,12 @@ def test_foresight_in_numpy_is_the_network_in_torch():
 
 
 def test_foresight_trains_and_its_file_loads(tmp_path):
-    weights = foresight_training.train_foresight(episodes=1, steps=12, rounds=1)
+    weights = foresight_training.train_foresight(episodes=1, steps=[12])
     foresight_training.save_foresight(weights, tmp_path / "mine.safetensors")
     env = make(max_steps=5)
     mine, shipped = (
-        explore(env, "lookahead", 0, foresight=path) for path in (tmp_path / "mine.safetensors", None)
+        explore(env, "lookahead", 0, foresight=path)
+        for path in (tmp_path / "mine.safetensors", None)
     )
     assert mine["true_pose"].tolist() != shipped["true_pose"].tolist()
     (tmp_path / "other").write_text("not tensors")
