@@ -29,6 +29,7 @@ POLICIES: dict[str, dict[str, str]] = {
         "frontier": "sonar.frontier:Frontier",
         "lookahead": "sonar.lookahead:Lookahead",
         "random": "sonar.random:RandomWalk",
+        "ppo-waypoint": "training.shipped:waypoint",
     },
     "navigate": {
         "dp": "sonar.navigator:Navigator",
@@ -40,7 +41,7 @@ POLICIES: dict[str, dict[str, str]] = {
 """For each task, each policy's class or trained agent, relative to this package."""
 
 LINE_UPS: dict[str, tuple[str, ...]] = {
-    "explore": ("dp", "frontier", "random"),
+    "explore": ("dp", "frontier", "lookahead", "random"),
     "navigate": ("dp", "random"),
     "home": (
         *("tracker", "greedy", "greedy,stay=true", "greedy,utility=exploration"),

@@ -44,6 +44,8 @@ _UP, _RIGHT = (
 )
 _AREA = (np.arange(1, _PACES + 1) * _PITCH**2 * math.tau / _RAYS).astype(np.float32)
 _WALL_COST = 200 * OPEN_FLOOR
+_HALF_SHUT = 6 * OPEN_FLOOR
+_SCRAP = 1.0  # square metres
 _SEEN = 0.2  # the cumulative confidence below which a cell counts as partly unseen
 _X, _Y, _COST, _UNSEEN, _UNSURE, _OPEN, _TRIED, _WORTH, _COLUMNS = range(9)
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -80,38 +82,43 @@ class ViewpointDriver(Driver):
         if math.dist(here, self._set_out) < 0.7 or math.dist(here, self.goal) <= TOLERANCE:
             self._dead_ends.append(self.goal)
         self._set_out = here
-        step, sight = self._layers()
-        robot = tuple(round(index / _COARSE) for index in pilot.map.cell(*here))
-        stop = np.full(step.shape, NEVER, np.int32)
-        step[robot], stop[robot] = OPEN_FLOOR, 0
-        planner = Planner(step, stop)
-        planner.propagate()
-
         # The kernels measure from the middle of the first cell.
         corner = np.array(pilot.map.origin) + CELL / 2
-        pose = (*(here - corner).tolist(), pilot.pose[2])
-        dead_ends = np.reshape(self._dead_ends, (-1, 2)) - corner
-        gains = np.zeros(np.array(step.shape) // _APART + 2, np.float32)
-        spots = np.empty((gains.size, _COLUMNS), np.float32)
-        spots = spots[: _survey(planner.value, planner.step, sight, dead_ends, gains, spots)]
+        costs, gains, spots = self._look_around(corner, probing=False)
+        floor, left = len(spots) * (_APART * _PITCH) ** 2, spots[:, _UNSEEN].sum()
+        if gains.max() < _SCRAP:
+            costs, gains, spots = self._look_around(corner, probing=True)
+
         vector = np.zeros(HEAD + len(self.offered) * FEATURES, np.float32)
-        rows, last = vector[HEAD:].reshape(-1, FEATURES), tuple(self.goal - corner)
-        _offer(spots, planner.value, gains, pose, last, rows, self.viewpoints)
+        vector[:HEAD] = observation["collision"][0], floor / (floor + 200), left / (left + 500)
+        rows, pose = vector[HEAD:].reshape(-1, FEATURES), (*(here - corner), pilot.pose[2])
+        _offer(spots, costs, gains, pose, tuple(self.goal - corner), rows, self.viewpoints)
         self.viewpoints += corner
         self.offered = rows[:, OFFERED] > 0
         if not self.offered[0]:  # the robot seems walled in, so let it feel its way
             self.offered[0], self.viewpoints[0] = True, super().locate((0.2, 0.2))
-        floor = len(spots) * (_APART * _PITCH) ** 2
-        left = spots[:, _UNSEEN].sum()
-        vector[:HEAD] = observation["collision"][0], floor / (floor + 200), left / (left + 500)
         return vector
 
-    def _layers(self) -> tuple[Costs, Floats]:
-        grid = self.pilot.map.grid
+    def _look_around(self, corner: Any, probing: bool) -> tuple[Values, Floats, Floats]:
+        """The cost of getting to each cell, and the lattice's gains and spots.
+
+        When only scraps are left, `probing` lets trips lead through the likeliest gaps in the walls
+        to where nothing is known: a narrow door can look shut from a distance.
+        """
+        pilot, grid = self.pilot, self.pilot.map.grid
         shape = tuple(-(-side // _COARSE) for side in grid.model.shape)
         step, sight = np.empty(shape, np.uint16), np.empty((*shape, 3), np.float32)
-        _coarsen(grid, self.pilot.utility.planner.step, step, sight)
-        return step, sight
+        _coarsen(grid, pilot.utility.planner.step, probing, step, sight)
+        robot = tuple(round(index / _COARSE) for index in pilot.map.cell(*pilot.pose[:2]))
+        stop = np.full(shape, NEVER, np.int32)
+        step[robot], stop[robot] = OPEN_FLOOR, 0
+        planner = Planner(step, stop)
+        planner.propagate()
+        dead_ends = np.reshape(self._dead_ends, (-1, 2)) - corner
+        gains = np.zeros(np.array(shape) // _APART + 2, np.float32)
+        spots = np.empty((gains.size, _COLUMNS), np.float32)
+        count = _survey(planner.value, planner.step, sight, dead_ends, gains, spots)
+        return planner.value, gains, spots[:count]
 
     def locate(self, action: Any) -> tuple[float, float]:
         """The chosen viewpoint. An unused row stands for the first."""
@@ -121,16 +128,18 @@ class ViewpointDriver(Driver):
 
 
 @hot_kernel
-def _coarsen(grid: Grid, fine: Costs, step: Costs, sight: Floats) -> None:
+def _coarsen(grid: Grid, fine: Costs, probing: bool, step: Costs, sight: Floats) -> None:
     """For each cell: the cost of driving; how well sight passes; how unseen and unsure it is."""
     scale = np.float32(1 / grid.ledger[0]["boost"])
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
             cell = np.uintp(_COARSE * row), np.uintp(_COARSE * column)
-            blocked, known = grid.model[cell], grid.evidence[cell] * scale
+            known = grid.evidence[cell] * scale
             unseen = max(_ONE - known * np.float32(1 / _SEEN), _ZERO)
-            wall = min(max(np.float32(5) * (blocked - np.float32(0.4)), _ZERO), _ONE)
-            step[row, column] = fine[cell] if known > 0 and fine[cell] < _WALL_COST else 0
+            # By the pilot's costs, not by M: it has found the doorways that M blurs shut.
+            wall = np.float32(fine[cell]) / np.float32(fine[cell] + _HALF_SHUT)
+            wall = wall * wall
+            step[row, column] = fine[cell] * (probing or (known > 0 and fine[cell] < _WALL_COST))
             # Where nothing is known there may be a wall as well.
             sight[row, column, 0] = _ONE - (wall if known > 0 else np.float32(0.08))
             sight[row, column, 1] = unseen
@@ -150,7 +159,7 @@ def _survey(
     count, (height, width) = 0, costs.shape
     for row in range(_PACES // _APART * _APART + _APART, height - _PACES, _APART):
         for column in range(_PACES // _APART * _APART + _APART, width - _PACES, _APART):
-            is_open = sight[row, column, 0] > 0.95 and step[row, column] < 6 * OPEN_FLOOR
+            is_open = step[row, column] < 6 * OPEN_FLOOR
             if costs[row, column] >= NEVER or not is_open:
                 continue
             spot = spots[count]

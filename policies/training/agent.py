@@ -46,8 +46,8 @@ class Agent:
     ) -> Policy:
         """A policy for the plain `env`, which does what the agent's wrappers did.
 
-        PPO draws its discrete actions, as in training, unless `deterministic`: always taking the
-        likeliest can lead round in a circle. Other agents always take their best action.
+        PPO draws its nodes and discrete moves as in training, unless `deterministic`: always taking
+        the likeliest can lead round in a circle. Every other agent takes its best action.
         """
         task = getattr(env.unwrapped, "task", None)
         if ACTIONS.get(str(task)) != ACTIONS[self.recipe.task]:
@@ -75,7 +75,9 @@ class Agent:
             means = plain_network(self.weights, observations)
             return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
         scores, _ = shared_network(self.weights, self.recipe.layout, observations)
-        if self.recipe.algorithm == "ppo" and not deterministic:
+        if self.recipe.algorithm == "ppo" and not (
+            deterministic or self.recipe.actions == "waypoint"
+        ):
             scores = scores + rng.gumbel(size=scores.shape)
         return (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(axis=1)
 

@@ -105,7 +105,7 @@ _PPO = {
     "care-site": Recipe(
         task="care-site",
         actions="nodes",
-        steps=2_000_000,
+        steps=1_500_000,
         envs=96,
         half_life=2400,
         reward_scale=0.1,
@@ -115,7 +115,7 @@ _PPO = {
     "moves": Recipe(
         task="explore",
         actions="discrete",
-        steps=1_500_000,
+        steps=800_000,
         envs=64,
         half_life=80,
         reward_scale=0.35,
@@ -125,12 +125,12 @@ _PPO = {
     "waypoint": Recipe(
         task="explore",
         actions="waypoint",
-        steps=100_000,
+        steps=70_000,
         envs=32,
         half_life=100,
         reward_scale=0.25,
         stagger=40,
-        settings=_ppo(64, 256, 4, 2e-3, gae_lambda=0.85, ent_coef=0.005),
+        settings=_ppo(32, 256, 5, 3e-3, gae_lambda=0.8, ent_coef=0.001),
     ),
 }
 _REPLAY = {"buffer_size": 100_000, "learning_starts": 2_000, "batch_size": 256, "train_freq": 1}
