@@ -46,7 +46,7 @@ def check_number(
 ) -> None:
     """Refuse anything but a finite number from `low` to `high`."""
     is_number = isinstance(given, Integral if whole else Real) and not isinstance(given, bool)
-    if not (is_number and math.isfinite(given) and low <= given <= high):
+    if not (is_number and math.isfinite(given) and low <= float(given) <= high):
         span = f"from {low:,} to {high:,}" if high < math.inf else f"of at least {low:,}"
         raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {given!r}.")
 

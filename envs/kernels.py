@@ -27,7 +27,7 @@ def hot_kernel(function: Function) -> Function:
 
     It cannot allocate or return an array. In return, passing it a tuple of arrays costs nothing.
     """
-    options = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
+    options: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
     entry = _entry(function, options)
 
     @wraps(function)

@@ -35,6 +35,9 @@ def train(
     networks: Annotated[
         bool, Option("--networks", help="Train the map's networks R and C into the file --out.")
     ] = False,
+    foresight: Annotated[
+        bool, Option("--foresight", help="Train lookahead's network into the file --out.")
+    ] = False,
 ) -> None:
     """Train an agent with Stable-Baselines3, or resume its run.
 
@@ -45,10 +48,15 @@ def train(
     given |= {"evaluations": evaluations, "episodes": episodes}
     choices: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     choices |= parse_policy(",".join(["--set", *(settings or [])]))[1]
-    if networks:
-        if env or choices or context.args:
-            raise ValueError("--networks takes only --seed and --out.")
-        _train_networks(seed, out or Path("networks.json"))
+    if networks or foresight:
+        if env or choices or context.args or (networks and foresight):
+            raise ValueError("--networks or --foresight takes only --seed and --out.")
+        out = out or Path("networks.json" if networks else "foresight.safetensors")
+        check_number("seed", seed, 0, 2**32 - 1)
+        if out.exists():
+            raise FileExistsError(f"{out} exists. Remove it, or give another file as --out.")
+        require_extra("rl", "torch")
+        (_train_networks if networks else _train_foresight)(seed, out)
         return
     full = env_id(env or "SonarExplore-v0")
     name = "-".join(filter(None, (full.rpartition("/")[2], actions, algorithm or "ppo")))
@@ -86,13 +94,17 @@ def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[st
 
 
 def _train_networks(seed: int, out: Path) -> None:
-    check_number("seed", seed, 0, 2**32 - 1)
-    if out.exists():
-        raise FileExistsError(f"{out} exists. Remove it, or give another file as --out.")
-    require_extra("rl", "torch")
     from ..envs.sonar.networks import save_networks
     from ..envs.sonar.training import train_networks
 
     print("Training R and C. This takes a minute or two.", flush=True)
     save_networks(train_networks(seed), out)
     print(f'Wrote {out}. Use it with gym.make(..., networks="{out}").')
+
+
+def _train_foresight(seed: int, out: Path) -> None:
+    from ..policies.sonar.foresight_training import save_foresight, train_foresight
+
+    print("Training lookahead's network. This takes a quarter of an hour.", flush=True)
+    save_foresight(train_foresight(seed), out)
+    print(f"Wrote {out}. Use it with --policy lookahead,foresight={out}")

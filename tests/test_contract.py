@@ -103,7 +103,7 @@ def test_a_bad_action_is_explained(name, action, make):
 
 @everywhere
 def test_a_mistyped_keyword_is_explained(name, make):
-    with pytest.raises(TypeError, match="Unknown keyword 'colour'.*Choose from"):
+    with pytest.raises(TypeError, match=r"Unknown keyword 'colour'.*Choose from"):
         make(name, colour="red")
 
 

@@ -81,8 +81,9 @@ def stencil() -> Stencil:
         bearing = bearing[order] + BEAMS * (np.arange(len(order)) >= len(slots))
         first = np.searchsorted(bearing, np.arange((BEAMS + 1) * _TICKS + 1) / _TICKS)
         phases.append((bearing, np.hypot(y, x)[order] * CELL / RANGE, slots[order], first))
-    types = (np.float32, np.float32, np.uint16, np.uint16)
-    return Stencil(*map(np.array, zip(*phases, strict=True), types))
+    bearings, distances, *indices = zip(*phases, strict=True)
+    floats = (np.array(part, np.float32) for part in (bearings, distances))
+    return Stencil._make((*floats, *(np.array(part, np.uint16) for part in indices)))
 
 
 @hot_kernel

@@ -14,7 +14,7 @@ _GAP = 1e-4  # metres left at contact, so that rounding never starts the next mo
 def free_run(
     terrain: Terrain, x: float, y: float, cos: float, sin: float, radius: float, distance: float
 ) -> float:
-    """How much of `distance` a disc can drive. The whole sweep is tested, so no wall is too thin."""
+    """How much of `distance` a disc can drive. Its whole sweep is tested: no wall is too thin."""
     side, open_cells = terrain.resolution, terrain.open_cells
     if (open_cells[int(y / side), int(x / side)] - 1) * side > distance + radius:
         return distance

@@ -64,34 +64,16 @@ def save_networks(weights: Weights, path: str | os.PathLike[str]) -> None:
 
 
 Readings = tuple[np.float32, np.float32, np.float32, np.float32]
-
-
-@hot_kernel
-def drive(network: Weights, unit: int, readings: Readings) -> np.float32:
-    """The part of a hidden unit's input that all points between two beams share."""
-    total = network[BIAS, unit]
-    for index in range(4):
-        total += network[index, unit] * readings[index]
-    return total
-
-
-@hot_kernel
-def activation(
-    network: Weights, unit: int, shared: np.float32, distance: np.float32, bearing: np.float32
-) -> np.float32:
-    """A hidden unit's output, given its `drive`."""
-    total = shared + network[DISTANCE, unit] * distance + network[BEARING, unit] * bearing
-    return total if total > _ZERO else _ZERO
-
-
 Unit = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
 @hot_kernel
 def hidden_unit(network: Weights, unit: int, readings: Readings) -> Unit:
-    """A unit as all points between two beams meet it: its `drive`, and its weights for distance,
-    for bearing and to the output. Plain numbers stay in registers, where an array's would not."""
-    shared = drive(network, unit, readings)
+    """A unit as all points between two beams meet it: the input that they share, and its weights
+    for distance, for bearing and to the output. Plain numbers stay in registers."""
+    shared = network[BIAS, unit]
+    for index in range(4):
+        shared += network[index, unit] * readings[index]
     return shared, network[DISTANCE, unit], network[BEARING, unit], network[OUTPUT, unit]
 
 

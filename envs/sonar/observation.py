@@ -30,12 +30,12 @@ OBSERVATION = [
 """The fields of a record that `observe` fills."""
 
 
-def action_space() -> spaces.Box:
+def action_space() -> spaces.Space[Any]:
     """Turn by -π to π, then drive 0 to 1 m."""
     return spaces.Box(-1, 1, (2,), np.float32)
 
 
-def observation_space(*, goal: bool = False) -> spaces.Dict:
+def observation_space(*, goal: bool = False) -> Any:
     """The same in every world and for every body."""
     edge = np.array([_FURTHEST, _FURTHEST, 1, 1], np.float32)
     parts: dict[str, spaces.Space[Any]] = {

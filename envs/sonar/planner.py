@@ -141,21 +141,20 @@ def _append(field: Field, flag: int, cells: Values, length: int, cell: np.uintp)
 
 @hot_kernel
 def _enqueue(field: Field, cell: np.uintp) -> None:
-    field.queued[0] = _append(field, np.int64(_QUEUED), field.lists[0], field.queued[0], cell)
+    field.queued[0] = _append(field, _QUEUED, field.lists[0], field.queued[0], cell)
 
 
 @hot_kernel
 def _update(field: Field, bottom: int, left: int, step: Costs, stop: Values) -> None:
     suspects, dirty = field.lists[1], field.lists[2]
-    is_suspect, is_dirty = np.int64(_SUSPECT), np.int64(_DIRTY)
-    height, top, count = len(field.step) // field.width, np.int64(0), np.int64(0)
+    height, top, count = len(field.step) // field.width, 0, 0
     for row in range(max(bottom, 1), min(bottom + step.shape[0], height - 1)):
         for column in range(max(left, 1), min(left + step.shape[1], field.width - 1)):
             cell, new = np.uintp(row * field.width + column), (row - bottom, column - left)
             if field.step[cell] != step[new] or field.stop[cell] != stop[new]:
                 field.step[cell], field.stop[cell] = step[new], stop[new]
-                top = _append(field, is_suspect, suspects, top, cell)
-                count = _append(field, is_dirty, dirty, count, cell)
+                top = _append(field, _SUSPECT, suspects, top, cell)
+                count = _append(field, _DIRTY, dirty, count, cell)
 
     # Phase 2: a utility that the next step would lower is reset, and so are those that lean on it.
     while top:
@@ -165,11 +164,11 @@ def _update(field: Field, bottom: int, left: int, step: Costs, stop: Values) -> 
         old = field.value[cell]
         if old < _backup(field, cell):
             field.value[cell] = NEVER
-            count = _append(field, is_dirty, dirty, count, cell)
+            count = _append(field, _DIRTY, dirty, count, cell)
             for way in range(8):
                 other = _neighbour(field, cell, way)
                 if old + field.step[other] * _LENGTH[way] <= field.value[other] < NEVER:
-                    top = _append(field, is_suspect, suspects, top, other)
+                    top = _append(field, _SUSPECT, suspects, top, other)
 
     # Two passes, so that only the rim of the reset region comes back to life.
     for index in range(count):

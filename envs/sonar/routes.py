@@ -65,7 +65,7 @@ def _distances(building: Building, point: Pose) -> NDArray[np.float32]:
 
 
 @hot_kernel
-def _taut_length(terrain: Terrain, points: NDArray[np.float64], radius: float) -> float:
+def _taut_length(terrain: Terrain, points: NDArray[np.floating], radius: float) -> float:
     """The length of a path of cells, pulled straight wherever the body can cut across."""
     length, anchor = 0.0, 0
     while anchor < len(points) - 1:

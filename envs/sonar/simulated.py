@@ -1,8 +1,9 @@
 """The simulated sonar env that exploring and navigating share."""
 
 import os
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from .step import REWARD_PARTS, TOTALS
 from .worlds import FloorPlan
 
 Info = dict[str, Any]
-INFO = (*TOTALS, *REWARD_PARTS, "collisions")
-_SCALARS = ("reward", "terminated", "truncated", *INFO)
+INFO: tuple[str, ...] = (*TOTALS, *REWARD_PARTS, "collisions")
+_SCALARS: tuple[str, ...] = ("reward", "terminated", "truncated", *INFO)
 
 
 class SimulatedEnv(SonarEnv):
@@ -41,10 +42,10 @@ class SimulatedEnv(SonarEnv):
         self._make_views()
 
     def _make_views(self) -> None:
-        reports = self._batch.reports
+        reports, keys = self._batch.reports, cast(gym.spaces.Dict, self.observation_space)
         self._action, self._true_pose = reports["action"][0], reports["true_pose"][0]
-        self._parts = [(key, reports[key][0]) for key in self.observation_space]  # type: ignore
-        self._scalars = reports[list(_SCALARS)]
+        self._parts = [(key, reports[key][0]) for key in keys]
+        self._scalars: Any = reports[list(_SCALARS)]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -74,7 +75,7 @@ class SimulatedEnv(SonarEnv):
 
     def _outcome(self) -> tuple[Observation, float, bool, bool, Info]:
         reward, terminated, truncated, *figures = self._scalars.item()
-        info = dict(zip(INFO, figures))  # noqa: B905
+        info: Info = dict(zip(INFO, figures))  # noqa: B905
         info["true_pose"] = self._true_pose.copy()
         return {key: part.copy() for key, part in self._parts}, reward, terminated, truncated, info
 

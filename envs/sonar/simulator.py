@@ -31,7 +31,7 @@ class Build(NamedTuple):
     max_range: float
     reach: float
     silence: float
-    """What a transducer reports for no echo: infinity, or NaN if it cannot tell that from a fault."""
+    """What a transducer reports for no echo: infinity, or NaN if a fault looks the same."""
     is_ring: bool
     """Whether its readings are the 24 bearings from the centre as they come."""
 
@@ -139,7 +139,7 @@ def scan(world: World, sonar: NDArray[np.float32], measured: NDArray[np.float32]
     if not build.is_ring:
         ping(world, len(world.pings), build.silence)
         to_bearings(world.pings, build.cone, build.reach, sonar, measured)
-    _sound(world, x, y, np.int64(0), np.int64(RAYS), build.reach)
+    _sound(world, x, y, 0, RAYS, build.reach)
     if build.is_ring:
         for beam in range(BEAMS):
             first, rays = rays_in_cone(heading + beam * BEAM_SPACING, build.cone)

@@ -185,8 +185,8 @@ def _label(
                         world.terrain,
                         x,
                         y,
-                        np.int64(0),
-                        np.int64(RAYS),
+                        0,
+                        RAYS,
                         world.build.reach,
                         world.fan,
                     )
