@@ -153,7 +153,9 @@ def _judge(episode: Episode, coverage: float) -> tuple[float, bool]:
     rules, tally, pose = episode.rules, episode.tally[0], episode.world.pose
     if rules.arrivals == 0:
         done = coverage >= rules.coverage_goal
-        return done * max(rules.purse - tally["earned"], 0.0), done
+        payout = done * max(rules.purse - tally["earned"], 0.0)
+        tally["earned"] += payout  # so that stepping on past the end does not pay it again
+        return payout, done
     x, y, _ = current_goal(episode)
     if (
         tally["arrivals"] < rules.arrivals

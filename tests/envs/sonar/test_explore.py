@@ -146,6 +146,7 @@ def test_dp_scores_less_when_it_dawdles_or_puts_off_finishing(keywords):
 def test_finishing_pays_out_the_rest_of_the_floor():
     env = make(world=ROOM, coverage_goal=0.5, time_cost=0, collision_cost=0)
     total, finished = dp_return(env, 0)
+    assert env.step(STILL)[4]["reward_finish"] == 0
     env.reset(seed=0)
     first_scan = env.simulation.episode.tally["earned"][0]
     assert finished
