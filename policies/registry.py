@@ -29,6 +29,7 @@ POLICIES: dict[str, dict[str, str]] = {
         "frontier": "sonar.frontier:Frontier",
         "lookahead": "sonar.lookahead:Lookahead",
         "random": "sonar.random:RandomWalk",
+        "ppo": "training.shipped:explore",
         "ppo-waypoint": "training.shipped:waypoint",
     },
     "navigate": {
