@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
@@ -68,6 +69,22 @@ scratch = cast(Callable[[int, Any], Any], intrinsic(_scratch))
 
 All the envs of a thread then work in the same few cache lines.
 """
+
+
+def _prefetch(typing: Any, address: Any) -> Any:
+    def hint(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, number = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_read, to_second_level, as_data = number(0), number(2), number(1)
+        where = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [where, to_read, to_second_level, as_data])
+
+    return types.void(types.intp), hint
+
+
+prefetch = cast(Callable[[int], None], intrinsic(_prefetch))
+"""In a kernel, start to bring the memory at an address into the cache. Any address is safe."""
 
 
 def _entry(function: Function, options: dict[str, Any]) -> Function:

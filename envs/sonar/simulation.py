@@ -21,6 +21,7 @@ from .settings import PAY_PER_SQUARE_METRE, ExploreSettings, NavigateSettings
 from .simulator import World, new_world
 from .step import REPORT, TALLY, Episode, Rules, advance
 from .terrain import Building, Mask, prepare
+from .warming import CACHED, warm
 from .worlds import FloorPlan, fixed_plan, make_world
 
 Settings = ExploreSettings | NavigateSettings
@@ -213,7 +214,10 @@ def _advance_all(episodes: list[Episode], reports: NDArray[Any], first: int, las
     cramped = False
     for index in range(first, last):
         if reports[index]["active"]:
-            advance(episodes[index], reports[index])
+            episode = episodes[index]
+            if last - first > CACHED:
+                warm(episode)
+            advance(episode, reports[index])
             cramped |= reports[index]["cramped"]
     return cramped
 
