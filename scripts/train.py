@@ -105,6 +105,6 @@ def _train_networks(seed: int, out: Path) -> None:
 def _train_foresight(seed: int, out: Path) -> None:
     from ..policies.sonar.foresight_training import save_foresight, train_foresight
 
-    print("Training lookahead's network. This takes a quarter of an hour.", flush=True)
+    print("Training lookahead's network. This takes about seven minutes.", flush=True)
     save_foresight(train_foresight(seed), out)
     print(f"Wrote {out}. Use it with --policy lookahead,foresight={out}")

@@ -46,7 +46,7 @@ _WORLDS = {"office": 0.6, "home": 0.2, "warehouse": 0.12, "lab": 0.08}
 
 
 def train_foresight(
-    seed: int = 0, episodes: int = 250, steps: Sequence[int] = (1500, 2500, 6000)
+    seed: int = 0, episodes: int = 250, steps: Sequence[int] = (1500, 2500)
 ) -> Weights:
     """Learn from `frontier`'s episodes, then in further rounds from `lookahead`'s own as well.
 
