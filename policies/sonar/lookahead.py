@@ -47,11 +47,11 @@ class Appetite(NamedTuple):
         wait: the metres further that one that shows `least` may be than one that shows nothing.
     """
 
-    least: float = 2.0
-    plenty: float = 6.0
-    detour: float = 3.0
+    least: float = 1.5
+    plenty: float = 4.0
+    detour: float = 2.5
     crumb: float = 0.15
-    wait: float = 12.0
+    wait: float = 30.0
 
 
 class Guesses(NamedTuple):
