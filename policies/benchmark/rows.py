@@ -215,7 +215,11 @@ def commands() -> list[Row]:
 
 def training() -> list[Row]:
     """Training: the env's share of PPO's time"""
-    return [Row(env, do(env_share, env), "%", 20) for env in (EXPLORE, HOME, CARE_SITE)]
+    envs = {"office": EXPLORE, "home": HOME, "care site": CARE_SITE}
+    return [
+        Row("office, SB3's MlpPolicy", do(env_share, EXPLORE, tuned=False), "%", 20),
+        *(Row(f"{name}, tuned", do(env_share, env), "%", 20) for name, env in envs.items()),
+    ]
 
 
 def cold() -> list[Row]:

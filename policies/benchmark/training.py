@@ -10,9 +10,14 @@ from ...envs.checks import require_extra
 from ..registry import env_id, task_of
 
 
-def env_share(env: str) -> float:
-    """The percentage of PPO's time, with the tuned settings, in the env, wrappers and adapter."""
+def env_share(env: str, tuned: bool = True) -> float:
+    """The percentage of PPO's time that goes to the env, its wrappers and the adapter.
+
+    PPO has the `tuned` settings of `scoutgym train`, or Stable-Baselines3's own MLP and settings.
+    """
     require_extra("rl", "torch", "stable_baselines3", "sb3_contrib")
+    from stable_baselines3 import PPO
+
     from ...wrappers.discount import VectorTimeDiscount
     from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
     from ..training.episodes import make_envs
@@ -31,9 +36,11 @@ def env_share(env: str) -> float:
     recipe = make_recipe(task_of(gym.make(env_id(env))))
     envs = VectorTimeDiscount(make_envs(env_id(env), {}, recipe, recipe.envs), recipe.half_life)
     with closing(Stopwatch(envs)) as timed:
-        model = make_model(recipe, timed)
-        model.learn(1, DiscountByTime())  # one rollout and its update, to load the kernels
+        # Shorter rollouts than the default's change only how long the measurement takes.
+        model = make_model(recipe, timed) if tuned else PPO("MlpPolicy", timed, n_steps=64)
+        callback = DiscountByTime() if tuned else None
+        model.learn(1, callback)  # one rollout and its update, to load the kernels
         timed.seconds, start = 0.0, time.perf_counter()
         while time.perf_counter() - start < 5:
-            model.learn(1, DiscountByTime(), reset_num_timesteps=False)
+            model.learn(1, callback, reset_num_timesteps=False)
         return 100 * timed.seconds / (time.perf_counter() - start)
