@@ -28,9 +28,10 @@ OFFERED, WORTH, COST, LENGTH, DIRECT, TURN, UNSEEN, UNSURE, OPEN = range(9)
 """Whether the row is used; gain over cost; the trip's cost, its length, the straight distance, and
 the turn that starts it; the square metres in sight there that no scan has reached, or not reached
 well; and how much of that view is still open at the sonar's range."""
-ON_THE_WAY, AROUND, OUTLYING, TRIED, SAME, FEATURES = range(9, 15)
+ON_THE_WAY, AROUND, OUTLYING, TRIED, SAME, FRESH, VISITS, FEATURES = range(9, 17)
 """The gain along the trip; the gain of the viewpoints around it; its distance from the middle of
-what is left to see; how often it has led nowhere; and its nearness to the last waypoint."""
+what is left to see; how often it has led nowhere; its nearness to the last waypoint; its distance
+from the nearest scan so far; and how many scans were taken near it."""
 
 _COARSE = 2  # map cells to a cell of the layers in which viewpoints are sought
 _PITCH = _COARSE * CELL
@@ -75,6 +76,13 @@ class ViewpointDriver(Driver):
         super().reset()
         self._dead_ends: list[tuple[float, float]] = []
         self._set_out = (math.inf, math.inf)
+        self._scans: list[tuple[float, float]] = []
+
+    def see(self, observation: Observation) -> bool:
+        """Also note where the scan was taken."""
+        is_agents_turn = super().see(observation)
+        self._scans.append(self.pilot.pose[:2])
+        return is_agents_turn
 
     def observe(self, observation: Observation) -> Floats:
         """Find the viewpoints, and describe them."""
@@ -95,6 +103,7 @@ class ViewpointDriver(Driver):
         _offer(spots, costs, gains, pose, tuple(self.goal - corner), rows, self.viewpoints)
         self.viewpoints += corner
         self.offered = rows[:, OFFERED] > 0
+        _add_history(self.viewpoints[self.offered], np.array(self._scans), rows)
         if not self.offered[0]:  # the robot seems walled in, so let it feel its way
             self.offered[0], self.viewpoints[0] = True, super().locate((0.2, 0.2))
         return vector
@@ -257,6 +266,17 @@ def _trip(
         length += pace
         gain += pace * gains[(row + 1) // _APART, (column + 1) // _APART]
         row, column = next_row, next_column
+
+
+@hot_kernel
+def _add_history(viewpoints: NDArray[np.float64], scans: NDArray[np.float64], rows: Floats) -> None:
+    """What stays unknown close to earlier scans is mostly the inside of furniture."""
+    for index in range(len(viewpoints)):
+        nearest, visits = 1e6, 0.0
+        for scan in scans:
+            apart = (scan[0] - viewpoints[index, 0]) ** 2 + (scan[1] - viewpoints[index, 1]) ** 2
+            nearest, visits = min(nearest, apart), visits + max(1 - apart / RANGE**2, 0.0)
+        rows[index, FRESH], rows[index, VISITS] = _squash(math.sqrt(nearest), 2), _squash(visits, 3)
 
 
 @hot_kernel

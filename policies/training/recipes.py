@@ -125,12 +125,12 @@ _PPO = {
     "waypoint": Recipe(
         task="explore",
         actions="waypoint",
-        steps=70_000,
+        steps=160_000,
         envs=32,
-        half_life=100,
+        half_life=120,
         reward_scale=0.25,
         stagger=40,
-        settings=_ppo(32, 256, 5, 3e-3, gae_lambda=0.8, ent_coef=0.001),
+        settings=_ppo(48, 384, 4, 2e-3, gae_lambda=0.8, ent_coef=0.0),
     ),
 }
 _REPLAY = {"buffer_size": 100_000, "learning_starts": 2_000, "batch_size": 256, "train_freq": 1}
