@@ -196,16 +196,19 @@ def _label(
 
 
 def varied_building(rng: np.random.Generator) -> FloorPlan:
-    """A generated building; half of them made to look like a laser's map of a real one."""
+    """A generated building; most of them made to look like a laser's map of a real one."""
     plan = make_world(str(rng.choice(list(_WORLDS), p=list(_WORLDS.values()))))(rng)
-    if rng.random() < 0.5:
+    if rng.random() < 0.4:
         return plan
-    cells = plan.cells.copy()
+    cells, resolution = plan.cells.copy(), rng.uniform(0.08, 0.13)
     cells[cells == SOFT] = rng.choice((FREE, WALL))
-    if rng.random() < 0.7:
+    # Thicker walls with narrower doors: one of nine cells keeps at least 0.55 m.
+    if thicker := int(rng.integers(1 + int((9 - 0.55 / resolution) / 2))):
+        cells[grow(cells != FREE, (thicker,) * (thicker + 1))] = WALL
+    elif rng.random() < 0.8:
         ragged = grow(cells != FREE, (1, 0)) & (rng.random(cells.shape) < rng.uniform(0, 0.3))
         cells[ragged | (rng.random(cells.shape) < 0.004 * rng.random() ** 2)] = WALL
-    if rng.random() < 0.6 and plan.floor_area > 150:  # parts that the laser never reached
+    if rng.random() < 0.4 and plan.floor_area > 150:  # parts that the laser never reached
         hills = gaussian_filter(rng.normal(size=cells.shape), rng.uniform(4, 12))
         cells[hills > np.quantile(hills, rng.uniform(0.7, 0.95))] = WALL
-    return FloorPlan(cells, plan.resolution)
+    return FloorPlan(cells, resolution)
