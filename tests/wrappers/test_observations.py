@@ -73,7 +73,9 @@ def test_the_utility_picture_matches_a_fresh_plan(hall, looks_every):
             if step % looks_every == 0:
                 picture = env.observation(observation)["utility"]
         sonar_map, pose = env.unwrapped.map, env.unwrapped.belief.pose
-        values = Utility(sonar_map).values()
+        planner = Utility(sonar_map).planner
+        planner.propagate()
+        values = planner.value / -maps.METRE
         for down, across in [(20, 24), (30, 20), (24, 28), (35, 26)]:
             spot = compose(pose, ((23.5 - down) * maps.PIXEL, (23.5 - across) * maps.PIXEL, 0))
             metres = values[sonar_map.cell(*spot[:2])] - values[sonar_map.cell(*pose[:2])]

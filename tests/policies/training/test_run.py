@@ -14,6 +14,7 @@ from scoutgym.policies import make_policy, run_episode
 from scoutgym.policies.training import episodes, models, run
 from scoutgym.policies.training.agent import load_agent
 from scoutgym.policies.training.checkpoint import CHECKPOINT, find_checkpoint
+from scoutgym.policies.training.network import shared_network
 from scoutgym.scripts.cli import main
 from scoutgym.wrappers.sb3 import SB3VecEnv
 
@@ -69,8 +70,12 @@ def test_numpy_acts_as_torch_does_and_the_agent_brings_its_wrappers(
             taken = masks if kind == "MaskablePPO" else {}
             actions, _ = model.predict(observations, deterministic=True, **taken)
             ours = agent.choose(observations, masks.get("action_masks"), None, deterministic=True)
-            assert ours == pytest.approx(actions, abs=1e-5)
-            observations, (reward,), terminated, truncated, _ = envs.step(actions)
+            if agent.recipe.actions == "continuous":
+                assert ours == pytest.approx(actions, abs=1e-5)
+            else:  # nodes that look alike tie, and rounding decides between them
+                (scores,), _ = shared_network(agent.weights, agent.recipe.layout, observations)
+                assert scores[ours] == pytest.approx(scores[actions], abs=1e-6)
+            observations, (reward,), terminated, truncated, _ = envs.step(ours)
             ended, earned = terminated | truncated, earned + reward
 
     plain = gym.make(agent.env, **agent.keywords)
