@@ -13,7 +13,7 @@ from ...envs.sonar.hazards import Hazards
 from ...envs.sonar.interpret import Floats
 from ...envs.sonar.mapping import Grid, SonarMap
 from ...envs.sonar.pilot import BUDGET, Caution
-from ...envs.sonar.planner import NEVER, Values
+from ...envs.sonar.planner import Values
 from ...envs.sonar.utility import METRE, Utility, last_resort
 from .explorer import Explorer
 from .foresight import (
@@ -47,11 +47,11 @@ class Appetite(NamedTuple):
         wait: the metres further that one that shows `least` may be than one that shows nothing.
     """
 
-    least: float = 1.5
+    least: float = 2.0
     plenty: float = 4.0
     detour: float = 2.5
     crumb: float = 0.15
-    wait: float = 60.0
+    wait: float = 14.0
 
 
 class Guesses(NamedTuple):
@@ -156,8 +156,7 @@ def _view_costs(
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
             cell = row, column
-            cost = min(last_resort(grid, hazards, cell) + int(METRE * wait), NEVER)
-            chance = 1 - guesses.model[cell]
+            cost, chance = last_resort(grid, hazards, cell), 1 - guesses.model[cell]
             if (
                 chance > _LIKELY
                 and glances.in_sight[cell] < _VISITED
