@@ -16,6 +16,9 @@ CACHED = 12
 """Envs whose surroundings stay in the cache from one step to the next without help."""
 _LINE = 64  # bytes
 
+Place = tuple[int, int, int, int]
+"""A grid's address, height, width and bytes a cell. Unlike the grids, all have one type."""
+
 
 @hot_kernel
 def warm(episode: Episode) -> None:
@@ -23,23 +26,31 @@ def warm(episode: Episode) -> None:
     terrain, coverage, grid = episode.world.terrain, episode.coverage, episode.knowledge.grid
     x, y, _ = pose_of(episode.world.pose)
     size, pitch = terrain.resolution, coverage.sight.pitch
-    _warm_disc(terrain.open_cells, y / size, x / size, min(RANGE / size, 64))
-    _warm_disc(terrain.surface, y / size, x / size, min(RANGE / size, 64))
+    _warm_disc(_place(terrain.open_cells), y / size, x / size, min(RANGE / size, 64))
+    _warm_disc(_place(terrain.surface), y / size, x / size, min(RANGE / size, 64))
     _warm_disc(
-        coverage.unseen, y / pitch + coverage.shift, x / pitch + coverage.shift, RANGE / pitch
+        _place(coverage.unseen),
+        y / pitch + coverage.shift,
+        x / pitch + coverage.shift,
+        RANGE / pitch,
     )
     row, column = cell_of(grid, episode.knowledge.pose[0], episode.knowledge.pose[1])
-    _warm_disc(grid.best, row, column, WINDOW * 0.6)
-    _warm_disc(grid.model, row, column, VIEW * 1.2)
-    _warm_disc(grid.evidence, row, column, VIEW * 1.2)
+    _warm_disc(_place(grid.best), float(row), float(column), WINDOW * 0.6)
+    _warm_disc(_place(grid.model), float(row), float(column), VIEW * 1.2)
+    _warm_disc(_place(grid.evidence), float(row), float(column), VIEW * 1.2)
 
 
 @hot_kernel
-def _warm_disc(cells: NDArray[Any], row: float, column: float, radius: float) -> None:
-    for up in range(max(-int(radius), -int(row)), min(int(radius), len(cells) - int(row))):
-        half = math.sqrt(radius**2 - up**2)
-        start = int(np.int64(cells.ctypes.data)) + (int(row) + up) * cells.strides[0]
-        left = start + max(int(column - half), 0) * cells.itemsize
-        right = start + min(int(column + half), cells.shape[1]) * cells.itemsize
+def _place(cells: NDArray[Any]) -> Place:
+    return int(np.int64(cells.ctypes.data)), cells.shape[0], cells.shape[1], cells.itemsize
+
+
+@hot_kernel
+def _warm_disc(place: Place, row: float, column: float, radius: float) -> None:
+    address, height, width, size = place
+    for up in range(max(-int(radius), -int(row)), min(int(radius), height - int(row))):
+        half, start = math.sqrt(radius * radius - up * up), address + (int(row) + up) * width * size
+        left = start + max(int(column - half), 0) * size
+        right = start + min(int(column + half), width) * size
         for line in range(left & -_LINE, right, _LINE):
             prefetch(line)

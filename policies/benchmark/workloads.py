@@ -171,7 +171,7 @@ def first_step(env: str, *, cold: bool = False) -> Work:
     """A new process, from its start to the end of its first step."""
     return process(
         f"import gymnasium, scoutgym; env = gymnasium.make({env_id(env)!r}); env.reset(seed=0);"
-        "env.step(env.action_space.sample())",
+        "env.step(env.action_space.sample()); import os; os._exit(0)",  # without Python's teardown
         cold=cold,
     )
 
