@@ -77,6 +77,10 @@ class Link:
         with suppress(OSError):
             self._serial.close()
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        # A copy is only the port's name. A copied descriptor would close the line when collected.
+        return str, (str(self.port),)
+
     def _wait(self, seconds: float) -> None:
         """Return once bytes may have come, and within `seconds`."""
         try:

@@ -1,3 +1,4 @@
+import gc
 import math
 import pickle
 from pathlib import Path
@@ -149,6 +150,9 @@ def test_a_copy_has_the_map_but_cannot_drive(real):
     assert np.array_equal(twin.map.model, env.unwrapped.map.model)
     with pytest.raises(ResetNeeded):
         twin.step(AHEAD)
+    del twin
+    gc.collect()
+    assert env.step(AHEAD)[4]["distance"] > 0  # the copy has not taken the line with it
 
 
 @pytest.mark.parametrize(
