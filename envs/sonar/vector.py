@@ -47,10 +47,6 @@ class SonarVectorEnv(NativeVectorEnv):
         self.settings = self.Settings(**keywords)
         self.check_memory(int(_BYTES_PER_ENV + _BYTES_PER_SQUARE_METRE * (self.settings.area or 0)))
         self.batch = Batch(self.settings, self.num_envs)
-        for envs in self._slices:  # one working space for each thread stays in its cache
-            first, *others = self.maps[envs]
-            for other in others:
-                other.mapper = first.mapper
         self.paused = np.zeros(self.num_envs, bool)
         space = observation_space(goal=self.task == "navigate")
         self._keys = list(space)

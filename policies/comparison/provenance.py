@@ -124,7 +124,12 @@ def module_digests() -> dict[str, str]:
 
 def _is_installed(path: Path) -> bool:
     in_packages = bool({"site-packages", "dist-packages"} & {*path.parts})
-    return in_packages or path.is_relative_to(sysconfig.get_path("stdlib"))
+    return (
+        in_packages
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        # Clusters often put installed packages in other folders, on PYTHONPATH.
+        or any(any(up.parent.glob(f"{up.name}-*.dist-info")) for up in path.parents)
+    )
 
 
 def _is_data(path: Path) -> bool:
