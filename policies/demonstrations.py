@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
-from ..envs.checks import check_number, require_extra
+from ..envs.common.checks import check_number, require_extra
 from .episode import play_out
 from .registry import make_policy, simulated_id
 

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ..envs.checks import unknown
+from ..envs.common.checks import unknown
 from .base import Policy
 
 _NAMING = "If it is a function of the observation, call its parameter obs or observation."

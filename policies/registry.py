@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from ..envs.checks import check_choice, unknown
+from ..envs.common.checks import check_choice, unknown
 from .base import Policy
 from .foreign import build, import_object
 from .scorecard import Scorecard

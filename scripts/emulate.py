@@ -50,7 +50,7 @@ def emulate(
 
     Choose the building with --world (default office), and the start with --start X,Y,HEADING.
     """
-    from ..envs.checks import check_keywords, check_number
+    from ..envs.common.checks import check_keywords, check_number
     from ..envs.sonar.emulated import make_emulator
     from ..robot.emulation.line import Faults, Line
     from ..robot.emulation.ports import SocketPort, TerminalPort

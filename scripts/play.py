@@ -9,7 +9,7 @@ import gymnasium as gym
 import typer
 from typer import Option
 
-from ..envs.checks import check_number
+from ..envs.common.checks import check_number
 from .options import env_id, env_keywords
 
 
@@ -39,7 +39,7 @@ def play(
 
     The window lists the keys. Any other option is a keyword of the env: --world lab --people 3.
     """
-    from ..envs.canvas import has_display
+    from ..envs.common.canvas import has_display
     from ..policies.play.playback import Playback, watch
     from ..policies.play.recording import Recording
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from ..envs.checks import check_choice, check_number
-from ..envs.files import atomic
+from ..envs.common.checks import check_choice, check_number
+from ..envs.common.files import atomic
 
 if TYPE_CHECKING:
     from ..policies.claims import Findings

@@ -60,7 +60,7 @@ def rollout(
 
 
 def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
-    from ..envs.sonar.robots import driver_class, robot_settings
+    from ..envs.sonar.real.robots import driver_class, robot_settings
 
     with driver_class(driver)(port, robot_settings(driver, settings, **keywords)) as robot:
         ranges = robot.ping()
@@ -78,7 +78,7 @@ def _run(
 ) -> None:
     from datetime import datetime
 
-    from ..envs.canvas import has_display
+    from ..envs.common.canvas import has_display
     from ..policies.episode import play_out
     from ..policies.registry import make_policy
     from ..wrappers.rollout import MAP, RecordRollout, check_unused

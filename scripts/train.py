@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from ..envs.checks import check_number, require_extra
+from ..envs.common.checks import check_number, require_extra
 from ..policies.registry import parse_policy
 from .options import env_id, env_keywords
 
@@ -94,8 +94,8 @@ def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[st
 
 
 def _train_networks(seed: int, out: Path) -> None:
-    from ..envs.sonar.networks import save_networks
-    from ..envs.sonar.training import train_networks
+    from ..envs.sonar.belief.networks import save_networks
+    from ..policies.sonar.networks_training import train_networks
 
     print("Training R and C. This takes a minute or two.", flush=True)
     save_networks(train_networks(seed), out)

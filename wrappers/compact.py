@@ -12,10 +12,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs.checks import check_flag
-from ..envs.kernels import hot_kernel, kernel
+from ..envs.common.checks import check_flag
+from ..envs.common.kernels import hot_kernel, kernel
+from ..envs.sonar.belief.local import Floats
 from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, STRIDE, Pose
-from ..envs.sonar.interpret import Floats
 from ..envs.sonar.mapping import SATURATION, Grid, SonarMap
 from ..envs.sonar.observation import POSE_UNIT, Observation, observed_pose
 from ..envs.sonar.planner import Values

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from ..envs.checks import check_number
+from ..envs.common.checks import check_number
 
 
 class _Clock:

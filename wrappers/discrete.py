@@ -12,7 +12,7 @@ from gymnasium.wrappers import TransformAction
 from gymnasium.wrappers.vector import TransformAction as VectorTransformAction
 from numpy.typing import NDArray
 
-from ..envs.checks import check_number
+from ..envs.common.checks import check_number
 from ..envs.sonar.geometry import BEAMS, STRIDE
 from ..envs.sonar.observation import to_action
 from .sonar import sonar_facts

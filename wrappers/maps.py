@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs.checks import check_number
-from ..envs.kernels import hot_kernel
+from ..envs.common.checks import check_number
+from ..envs.common.kernels import hot_kernel
 from ..envs.sonar.geometry import CELL, PIXEL, VIEW, Pose, compose
 from ..envs.sonar.mapping import Grid, SonarMap, cell_of, saturation
 from ..envs.sonar.observation import Observation, observed_pose

@@ -16,10 +16,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ..envs.checks import check_flag, check_keywords
+from ..envs.common.checks import check_flag, check_keywords
 from ..envs.sonar.observation import Observation
-from ..envs.sonar.readings import Info, Reading, ReadingsEnv, RealSettings
 from ..envs.sonar.real import RealRobotEnv
+from ..envs.sonar.real.readings import Info, Reading, ReadingsEnv, RealSettings
 from ..robot.body import Body, SonarLayout
 
 FORMAT, VERSION = "scoutgym-rollout", 1

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
-from ..envs.checks import require_extra
+from ..envs.common.checks import require_extra
 
 require_extra("rl", "stable_baselines3")
 

@@ -9,7 +9,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
-from ..envs.checks import check_keywords
+from ..envs.common.checks import check_keywords
 from ..envs.sonar.mapping import SonarMap
 from ..envs.sonar.observation import Observation, action_space
 

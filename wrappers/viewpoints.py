@@ -12,10 +12,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs.checks import check_number
-from ..envs.kernels import hot_kernel
+from ..envs.common.checks import check_number
+from ..envs.common.kernels import hot_kernel
+from ..envs.sonar.belief.local import Floats
 from ..envs.sonar.geometry import CELL, RANGE, wrap
-from ..envs.sonar.interpret import Floats
 from ..envs.sonar.mapping import SATURATION, Grid
 from ..envs.sonar.observation import Observation
 from ..envs.sonar.planner import NEVER, Costs, Planner, Values

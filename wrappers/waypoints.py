@@ -10,11 +10,11 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from ..envs.checks import check_keywords, check_number
+from ..envs.common.checks import check_keywords, check_number
+from ..envs.sonar.episodes.step import REWARD_PARTS
 from ..envs.sonar.geometry import PIXEL, VIEW, compose
 from ..envs.sonar.observation import Observation
-from ..envs.sonar.pilot import Pilot
-from ..envs.sonar.step import REWARD_PARTS
+from ..envs.sonar.planner.pilot import Pilot
 from ..envs.sonar.utility import GoalUtility
 from .sonar import refuse_same_step, sonar_facts, split, stack
 

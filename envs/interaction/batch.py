@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..common.kernels import hot_kernel
 from .fremen import (
     Spectra,
     accumulate,

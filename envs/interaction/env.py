@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_choice
+from ..common.checks import check_choice
 from .batch import Batch
 from .presence import Presence
 from .scenario import Scenario

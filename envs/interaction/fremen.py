@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_number
-from ..kernels import hot_kernel
+from ..common.checks import check_number
+from ..common.kernels import hot_kernel
 
 WEEK = 604_800
 PERIODS = tuple(WEEK // harmonic for harmonic in range(1, 101))

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import unknown
+from ..common.checks import unknown
 from .fremen import FreMEn
 from .presence import AWAY, Presence, during
 from .sites import AWAY_NAME, Site, check_node_count, fold

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..common.kernels import hot_kernel
 from .fremen import cosine
 from .presence import DAY, WEEK
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..datasets import fetch
-from ..kernels import hot_kernel
+from ..common.datasets import fetch
+from ..common.kernels import hot_kernel
 from .sites import HOME
 
 DAY = 1440

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import check_choice, check_flag, check_keywords, check_number, unknown
+from ..common.checks import check_choice, check_flag, check_keywords, check_number, unknown
 from .people import simulate_residents, simulate_visitors
 from .presence import DAY, MAX_DAYS, MONDAY, WEEK, Presence, aruba
 from .sites import HOME, SITES, Site

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from ..checks import unknown
-from ..documents import Entry, read_document
+from ..common.checks import unknown
+from ..common.documents import Entry, read_document
 from .sites import AWAY_NAME, Site, check_node_count, fold
 
 VERSION = 1

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import check_number
-from ..kernels import hot_kernel
+from ..common.checks import check_number
+from ..common.kernels import hot_kernel
 
 UTILITIES = ("exploitation", "exploration", "mixture", "artificial")
 REWARDS = (*UTILITIES, "blend", "interaction")

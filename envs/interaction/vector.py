@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from ..vector import Flags, NativeVectorEnv
+from ..common.vector import Flags, NativeVectorEnv
 from .batch import SKIP, Batch, bytes_per_robot
 from .env import check_no_options
 from .scenario import Scenario

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..canvas import INK, MUTED, PAPER, Canvas, Colour, pygame, ramp
+from ..common.canvas import INK, MUTED, PAPER, Canvas, Colour, pygame, ramp
 from .batch import Batch
 from .presence import DAY, WEEK
 from .sites import Site

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...robot.body import Body
-from ..checks import check_choice
-from .belief import Belief
+from ..common.checks import check_choice
+from .belief.robot import Belief
 from .geometry import Pose
 from .mapping import MapSettings, SonarMap
 from .observation import Observation, action_space, observation_space
 
 if TYPE_CHECKING:
-    from .viewer import SonarViewer
+    from .viewer.window import SonarViewer
 
 
 class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
@@ -57,7 +57,7 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
         if self.render_mode is None:
             return None
         if self.viewer is None:
-            from .viewer import SonarViewer
+            from .viewer.window import SonarViewer
 
             self.viewer = SonarViewer(self)
         return self.viewer.render()

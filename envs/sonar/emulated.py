@@ -11,9 +11,9 @@ from ...robot.emulation.device import Device
 from ...robot.pioneer.emulator import PioneerEmulator
 from ...robot.pioneer.models import PioneerSettings
 from ...robot.pioneer.protocol import NO_ECHO
-from ..checks import check_choice, check_keywords
-from .robots import DRIVERS, robot_settings
-from .simulator import SimulatedBody
+from ..common.checks import check_choice, check_keywords
+from .real.robots import DRIVERS, robot_settings
+from .truth.simulator import SimulatedBody
 from .worlds import make_world
 
 

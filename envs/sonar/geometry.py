@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..common.kernels import hot_kernel
 
 Pose = tuple[float, float, float]
 """x and y in metres, and a heading in radians counter-clockwise from the x axis."""

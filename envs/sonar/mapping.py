@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..checks import check_choice, check_number
-from ..kernels import hot_kernel, scratch
+from ..common.checks import check_choice, check_number
+from ..common.kernels import hot_kernel, scratch
+from .belief.local import PHASES, WINDOW, Floats, Local, Stencil, interpret, stencil
+from .belief.networks import Weights, load_networks
 from .geometry import CELL, GROWTH, RANGE, STRIDE, Pose, compose
-from .interpret import PHASES, WINDOW, Floats, Local, Stencil, interpret, stencil
-from .networks import Weights, load_networks
-from .terrain import disc, grow
+from .truth.terrain import disc, grow
 from .worlds.plan import FREE, UNKNOWN, WALL, FloorPlan
 
 SATURATION = 3.0

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel, scratch
-from .belief import Knowledge
+from ..common.kernels import hot_kernel, scratch
+from .belief.robot import Knowledge
 from .geometry import BEAMS, CELL, PIXEL, STRIDE, VIEW, Pose, pose_of, relative
 from .mapping import Grid, saturation
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...robot.body import Body
 from ...robot.presets import BODIES
-from ..checks import check_choice, check_flag, check_number
+from ..common.checks import check_choice, check_flag, check_number
+from .belief.ring import scan_reach
 from .mapping import MapSettings
-from .ring import scan_reach
 from .worlds import World
 
 PAY_PER_SQUARE_METRE = 0.1
@@ -133,7 +133,7 @@ class SimulationSettings(BeliefSettings):
         changes = {name: vars(self)[name] for name in names if vars(self)[name] is not None}
         body = self.body
         if isinstance(body, str | os.PathLike) and Path(body).suffix:
-            from .robots import body_from_file
+            from .real.robots import body_from_file
 
             body = body_from_file(body)
         elif not isinstance(body, Body):

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from ..checks import check_keywords, check_number
+from ..common.checks import check_keywords, check_number
 from .base import SonarEnv
+from .episodes.simulation import Batch, Settings
+from .episodes.step import REWARD_PARTS, TOTALS
 from .geometry import Pose, compose, pose_of, wrap
 from .observation import Observation, checked_action
-from .simulation import Batch, Settings
-from .step import REWARD_PARTS, TOTALS
 from .worlds import FloorPlan
 
 Info = dict[str, Any]
@@ -108,7 +108,7 @@ class SimulatedEnv(SonarEnv):
 
     def map_accuracy(self) -> float:
         """M's balanced accuracy over the seen floor and its walls."""
-        from .accuracy import balanced_accuracy
+        from .episodes.accuracy import balanced_accuracy
 
         return balanced_accuracy(self.simulation)
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import hot_kernel
+from ..common.kernels import hot_kernel
+from .belief.local import WINDOW
 from .geometry import CELL, GROWTH
-from .hazards import UNSEEN, Hazards, new_hazards
-from .interpret import WINDOW
 from .mapping import Grid, SonarMap
 from .planner import NEVER, STRAIGHT, Costs, Planner, Values
+from .planner.hazards import UNSEEN, Hazards, new_hazards
 
 OPEN_FLOOR = 8
 """L on floor that is surely free."""

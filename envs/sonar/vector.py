@@ -7,13 +7,13 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from ...robot.body import Body
-from ..checks import check_keywords
-from ..vector import Flags, NativeVectorEnv
+from ..common.checks import check_keywords
+from ..common.vector import Flags, NativeVectorEnv
+from .episodes.simulation import Batch, Settings
 from .mapping import MapSettings, SonarMap
 from .observation import Observation, action_space, observation_space
 from .settings import ExploreSettings, NavigateSettings
 from .simulated import INFO
-from .simulation import Batch, Settings
 
 _BYTES_PER_ENV, _BYTES_PER_SQUARE_METRE = 600_000, 3_000
 

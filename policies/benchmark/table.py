@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ... import __version__
-from ...envs.checks import check_choice, check_number
+from ...envs.common.checks import check_choice, check_number
 from .rows import GROUPS, ON_REQUEST
 from .timing import Measurement, Row, measure
 

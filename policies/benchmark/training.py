@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from ...envs.checks import require_extra
+from ...envs.common.checks import require_extra
 from ..registry import env_id, task_of
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.checks import require_extra
+from ...envs.common.checks import require_extra
 from .timing import Row, Work
 from .workloads import stepping
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 from ..scorecard import Chart
 from .results import ORACLE_NOTE, Results, Section
 from .statistics import mean_curve

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 from ..scorecard import Chart, Metric
 from . import store
 from .statistics import Estimate, bootstrap

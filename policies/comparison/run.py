@@ -11,7 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ...envs.checks import check_number, require_extra
+from ...envs.common.checks import check_number, require_extra
 from ..registry import simulated_id, split_policies
 from . import store
 from .match import Job, Match, play, prepare

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 from .provenance import digest
 
 FORMAT = 1

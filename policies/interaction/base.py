@@ -6,11 +6,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.checks import check_flag
+from ...envs.common.checks import check_flag
+from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.observation import read
 from ...envs.interaction.presence import WEEK
 from ...envs.interaction.scenario import Rules
-from ...envs.kernels import hot_kernel
 from ..base import Policy
 
 

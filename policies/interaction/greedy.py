@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.checks import check_choice, check_flag
+from ...envs.common.checks import check_choice, check_flag
+from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.observation import CLOCK, FEATURES, FORECAST, read
 from ...envs.interaction.utilities import UTILITIES, Utility, expected_utility, make_utility
-from ...envs.kernels import hot_kernel
 from .base import InteractionPolicy, best, roulette
 
 

@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.checks import check_choice, check_flag, check_number
+from ...envs.common.checks import check_choice, check_flag, check_number
+from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.fremen import (
     Spectra,
     accumulate,
@@ -17,7 +18,6 @@ from ...envs.interaction.fremen import (
 )
 from ...envs.interaction.presence import WEEK
 from ...envs.interaction.utilities import UTILITIES, Utility, expected_utility, make_utility
-from ...envs.kernels import hot_kernel
 from .base import InteractionPolicy, best, roulette
 from .routes import Planner
 

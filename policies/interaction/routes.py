@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.scenario import Rules
-from ...envs.kernels import hot_kernel
 
 
 @hot_kernel

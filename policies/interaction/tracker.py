@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from ...envs.checks import check_choice, check_number
+from ...envs.common.checks import check_choice, check_number
 from ...envs.interaction.presence import DAY
 from .base import InteractionPolicy, best
 from .rhythms import Rhythms

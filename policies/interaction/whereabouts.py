@@ -8,8 +8,8 @@ transitions depend on the hour, and expectation maximisation refits them as the 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.presence import DAY, WEEK
-from ...envs.kernels import hot_kernel
 
 LIFETIMES = (1.5, 8.0, 80.0)
 """The mean minutes in each of a place's states, before anything is learnt."""

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ...envs.canvas import MUTED, Canvas, pygame
+from ...envs.common.canvas import MUTED, Canvas, pygame
 from ..episode import play_out
 from ..registry import make_policy
 from .keyboard import keyboard_for

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 
 _LAST_FRAME_MS = 2000
 _SHORTEST_MS = 20  # browsers slow down anything quicker

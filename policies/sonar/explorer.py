@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.checks import check_number
+from ...envs.common.checks import check_number
 from ...envs.sonar.geometry import CELL
 from ...envs.sonar.mapping import SonarMap
 from ...envs.sonar.observation import Observation
-from ...envs.sonar.pilot import BUDGET, Caution, Pilot
 from ...envs.sonar.planner import NEVER
+from ...envs.sonar.planner.pilot import BUDGET, Caution, Pilot
 from ...envs.sonar.utility import METRE, Utility
 from ..base import Policy
 

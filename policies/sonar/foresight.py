@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from ...envs.kernels import hot_kernel
+from ...envs.common.kernels import hot_kernel
+from ...envs.sonar.belief.local import Floats
 from ...envs.sonar.geometry import CELL, RANGE
-from ...envs.sonar.hazards import UNSEEN, Hazards
-from ...envs.sonar.interpret import Floats
 from ...envs.sonar.mapping import Grid
+from ...envs.sonar.planner.hazards import UNSEEN, Hazards
 
 PATCH, BLOCK = 4, 2
 """Cells to the side of one of the network's pixels, and of one of its inputs and gains."""

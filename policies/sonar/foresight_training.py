@@ -11,15 +11,15 @@ from safetensors.numpy import save_file
 from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
-from ...envs.files import atomic
-from ...envs.kernels import hot_kernel
-from ...envs.sonar.coverage import look
+from ...envs.common.files import atomic
+from ...envs.common.kernels import hot_kernel
+from ...envs.sonar.belief.local import Floats
+from ...envs.sonar.episodes.step import Episode
 from ...envs.sonar.explore import SonarExploreEnv
 from ...envs.sonar.geometry import CELL, compose
-from ...envs.sonar.interpret import Floats
-from ...envs.sonar.rays import RAYS, cast
-from ...envs.sonar.step import Episode
-from ...envs.sonar.terrain import Mask, grow
+from ...envs.sonar.truth.coverage import look
+from ...envs.sonar.truth.rays import RAYS, cast
+from ...envs.sonar.truth.terrain import Mask, grow
 from ...envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
 from .explorer import Explorer
 from .foresight import (

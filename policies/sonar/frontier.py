@@ -1,9 +1,9 @@
 """Yamauchi's nearest-frontier exploration, on the same map and with the same pilot as `dp`."""
 
-from ...envs.kernels import hot_kernel
-from ...envs.sonar.hazards import Hazards
+from ...envs.common.kernels import hot_kernel
 from ...envs.sonar.mapping import Grid
 from ...envs.sonar.planner import Values
+from ...envs.sonar.planner.hazards import Hazards
 from ...envs.sonar.utility import METRE, Utility, is_enterable, last_resort
 from .explorer import Explorer
 

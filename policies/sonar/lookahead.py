@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.kernels import hot_kernel
-from ...envs.sonar.hazards import Hazards
-from ...envs.sonar.interpret import Floats
+from ...envs.common.kernels import hot_kernel
+from ...envs.sonar.belief.local import Floats
 from ...envs.sonar.mapping import Grid, SonarMap
-from ...envs.sonar.pilot import BUDGET, Caution
 from ...envs.sonar.planner import Values
+from ...envs.sonar.planner.hazards import Hazards
+from ...envs.sonar.planner.pilot import BUDGET, Caution
 from ...envs.sonar.utility import METRE, Utility, last_resort
 from .explorer import Explorer
 from .foresight import (

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
+from ...envs.sonar.episodes.simulation import Simulation
 from ...envs.sonar.geometry import CELL, Pose, compose, relative
 from ...envs.sonar.settings import ARRIVAL_RADIUS
-from ...envs.sonar.simulation import Simulation
 from ...envs.sonar.worlds import FREE
 
 LEGEND = (

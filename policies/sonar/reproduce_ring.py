@@ -8,9 +8,9 @@ from contourpy import contour_generator
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from ...envs.datasets import fetch
+from ...envs.common.datasets import fetch
 from ...envs.sonar.geometry import BEAM_SPACING, BEAMS
-from ...envs.sonar.simulator import SimulatedBody
+from ...envs.sonar.truth.simulator import SimulatedBody
 from ...envs.sonar.worlds import FREE, make_world
 from ...robot.body import Body, SonarLayout
 from ..claims import Findings

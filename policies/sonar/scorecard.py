@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ...envs.sonar.belief.ring import scan_duration
 from ...envs.sonar.geometry import STRIDE
-from ...envs.sonar.ring import scan_duration
 from ..scorecard import Chart, Metric, Score, Scorecard
 from .portrait import LEGEND, portrait
 

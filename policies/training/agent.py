@@ -16,8 +16,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from ...envs.checks import check_flag
-from ...envs.files import atomic
+from ...envs.common.checks import check_flag
+from ...envs.common.files import atomic
 from ..base import Policy
 from .network import plain_network, shared_network, shared_shapes
 from .recipes import ACTIONS, Recipe

@@ -8,7 +8,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 from .agent import DESCRIPTION, check_format
 
 CHECKPOINT = "checkpoint.safetensors"

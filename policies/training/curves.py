@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ...envs.files import atomic
+from ...envs.common.files import atomic
 from .agent import Agent
 
 

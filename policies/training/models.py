@@ -18,8 +18,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from ...envs.checks import check_flag, check_keywords, check_number
-from ...envs.vector import MAX_BYTES
+from ...envs.common.checks import check_flag, check_keywords, check_number
+from ...envs.common.vector import MAX_BYTES
 from ...wrappers.sb3 import TimedReplayBuffer
 from .network import Backend, Layout, pooled, shared_network, shared_shapes
 from .recipes import Recipe

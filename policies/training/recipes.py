@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ...envs.checks import check_choice, check_flag, check_number
+from ...envs.common.checks import check_choice, check_flag, check_number
 from ...envs.interaction.observation import CLOCK, FEATURES
 from .network import Layout
 

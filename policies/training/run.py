@@ -17,7 +17,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from ...envs.checks import check_number
+from ...envs.common.checks import check_number
 from ...wrappers.discount import VectorTimeDiscount
 from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
 from ..comparison.provenance import describe

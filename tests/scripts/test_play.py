@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from scoutgym.envs import canvas
+from scoutgym.envs.common import canvas
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import run_episode
 from scoutgym.policies.play.recording import Recording

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...checks import check_number, unknown
-from ...datasets import fetch
-from .home import home
-from .lab import lab
-from .office import office
+from ...common.checks import check_number, unknown
+from ...common.datasets import fetch
+from .generators.home import home
+from .generators.lab import lab
+from .generators.office import office
+from .generators.warehouse import warehouse
 from .plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan, check_resolution
-from .warehouse import warehouse
 
 __all__ = [
     "BUILDINGS",
@@ -88,7 +88,7 @@ def fixed_plan(world: Generator) -> FloorPlan | None:
 
 def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:
     """Write `plan` as NAME.yaml and NAME.pgm, and return the YAML file's path."""
-    from .images import write_ros_map
+    from .loaders.images import write_ros_map
 
     return write_ros_map(plan, Path(path).expanduser())
 
@@ -118,8 +118,8 @@ def _load(world: object, resolution: float | None) -> FloorPlan:
 
 def _load_file(path: Path, resolution: float | None) -> FloorPlan:
     # These import YAML and image libraries, which generated worlds do without.
-    from .houseexpo import load_houseexpo
-    from .images import load_image, load_ros_map
+    from .loaders.houseexpo import load_houseexpo
+    from .loaders.images import load_image, load_ros_map
 
     if path.suffix.lower() in (".yaml", ".yml"):
         _refuse_resolution(resolution, str(path))

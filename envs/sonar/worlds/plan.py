@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checks import check_number
+from ...common.checks import check_number
 
 Cells = NDArray[np.uint8]
 

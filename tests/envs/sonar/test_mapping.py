@@ -7,13 +7,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scoutgym.envs.sonar import interpret, training
+from scoutgym.envs.sonar.belief import local as interpret
+from scoutgym.envs.sonar.belief.networks import load_networks, save_networks
 from scoutgym.envs.sonar.geometry import CELL, RANGE
 from scoutgym.envs.sonar.mapping import MapSettings, SonarMap
-from scoutgym.envs.sonar.networks import load_networks, save_networks
-from scoutgym.envs.sonar.terrain import Building
+from scoutgym.envs.sonar.truth.terrain import Building
 from scoutgym.envs.sonar.worlds import FREE, make_world
 from scoutgym.policies import make_policy
+from scoutgym.policies.sonar import networks_training as training
 
 ALL = np.ones(24)
 ORIGIN = (0, 0, 0)

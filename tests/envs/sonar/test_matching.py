@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scoutgym.envs.sonar import kalman, matching, walls
+from scoutgym.envs.sonar.belief.position import kalman, matching, walls
 from scoutgym.envs.sonar.geometry import BEAM_SPACING, BEAMS, RANGE, compose
 from scoutgym.envs.sonar.mapping import SonarMap
 
@@ -41,7 +41,7 @@ def pinned(room, true_pose, believed_pose):
 @pytest.mark.parametrize("seed", range(5))
 def test_gradient_and_hessian_agree_with_autograd(room, seed):
     torch = pytest.importorskip("torch")
-    from scoutgym.envs.sonar.training import interpretation
+    from scoutgym.policies.sonar.networks_training import interpretation
 
     rng = np.random.default_rng(seed)
     truth = rng.uniform(-1, 1, 3) * (1, 0.8, 3)

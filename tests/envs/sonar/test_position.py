@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoutgym.envs.sonar.belief import Belief
+from scoutgym.envs.sonar.belief.position.paper import LONGEST_CORRECTION
+from scoutgym.envs.sonar.belief.ring import scan_pings
+from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.geometry import compose
-from scoutgym.envs.sonar.position import LONGEST_CORRECTION
-from scoutgym.envs.sonar.ring import scan_pings
 from scoutgym.envs.sonar.settings import BeliefSettings
 from scoutgym.policies.sonar.reproduce_position import CORRECTED, drive, explorer_env, recovers, rms
 from scoutgym.robot.body import COLUMBUS

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from scoutgym.envs.sonar.coverage import look, new_coverage, was_seen
-from scoutgym.envs.sonar.rays import RAY_COS, RAY_SIN, RAYS, cast, new_fan
-from scoutgym.envs.sonar.ring import scan_duration, to_bearings
-from scoutgym.envs.sonar.simulator import SimulatedBody, new_world, scan
-from scoutgym.envs.sonar.terrain import Building
+from scoutgym.envs.sonar.belief.ring import scan_duration, to_bearings
+from scoutgym.envs.sonar.truth.coverage import look, new_coverage, was_seen
+from scoutgym.envs.sonar.truth.rays import RAY_COS, RAY_SIN, RAYS, cast, new_fan
+from scoutgym.envs.sonar.truth.simulator import SimulatedBody, new_world, scan
+from scoutgym.envs.sonar.truth.terrain import Building
 from scoutgym.envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
 from scoutgym.robot.body import COLUMBUS
 from scoutgym.robot.presets import BODIES

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.base import SonarEnv
-from scoutgym.envs.sonar.belief import Belief
+from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.settings import BeliefSettings
-from scoutgym.envs.sonar.view import HEIGHT, WIDTH
+from scoutgym.envs.sonar.viewer.panels import HEIGHT, WIDTH
 from scoutgym.envs.sonar.worlds import FloorPlan
 from scoutgym.robot.body import COLUMBUS
 

@@ -170,7 +170,7 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, capsys, arguments, 
 
 
 def test_the_command_writes_networks_that_an_env_loads(tmp_path, monkeypatch):
-    from scoutgym.envs.sonar import training
+    from scoutgym.policies.sonar import networks_training as training
 
     monkeypatch.setattr(training.train_networks, "__defaults__", (0, 2, 20))
     out = tmp_path / "mine.json"

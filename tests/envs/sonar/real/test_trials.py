@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scoutgym.envs.sonar.coverage import look, new_coverage
 from scoutgym.envs.sonar.observation import to_action
-from scoutgym.envs.sonar.simulator import scan
+from scoutgym.envs.sonar.truth.coverage import look, new_coverage
+from scoutgym.envs.sonar.truth.simulator import scan
 from scoutgym.policies import make_policy
 from scoutgym.robot.emulation.line import Faults
 from scoutgym.robot.errors import RobotError

@@ -1,0 +1,1 @@
+"""Position control: correcting the pose that odometry gives."""

@@ -1,0 +1,172 @@
+"""Section 4's match between the local model of the latest scan and the global one."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....common.kernels import hot_kernel
+from ...geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE, Pose
+from ...mapping import Grid
+from ..local import Floats, nearest_readings
+from ..networks import (
+    HIDDEN,
+    OUTPUT_BIAS,
+    C,
+    R,
+    Readings,
+    Weights,
+    confidence,
+    hidden_unit,
+    interpretation,
+    vote,
+)
+from .kalman import Estimate, copy, mean_pose, measure
+
+SAMPLES = 240
+SAMPLE = np.dtype(
+    [(name, "f8") for name in ("ahead", "left", "local", "confidence", "x", "y", "model", "weight")]
+)
+"""A point from the robot, with R and -ln C there; its place on the map, M, and both confidences."""
+Samples = NDArray[Any]
+Scan = tuple[Floats, Floats, float]
+"""`sonar`, `measured`, and the metres that a reading of 1 stands for."""
+
+_BAND = 0.35  # metres either side of the edge of an obstacle, where most points lie
+_OPEN_SHARE = 0.3  # of the points lie between the robot and that edge
+_GOLDEN, _PLASTIC = 0.6180339887, 0.7548776662  # strides that spread points evenly
+# C reads 0 where R is no better than a guess, as on every edge, but only edges tell the position.
+# This is -ln of a guess's error, which makes the weight the paper's own -ln c.
+_GUESS = 1.0
+_KNOWN = 1.0  # the cumulative confidence at which the map has its full weight
+_USUAL, _USUAL_WEIGHT = 0.1, 30.0  # the mismatch that is assumed where little of the map is known
+_TRUST = 1.5  # the match error's weight against odometry
+_DESCENTS = 2
+
+
+@hot_kernel
+def _evaluate(
+    network: Weights, readings: Readings, distance: float, bearing: float
+) -> tuple[np.float32, float, float]:
+    """A network's output sum, and its derivatives by metres and by radians."""
+    total, by_distance, by_bearing = network[OUTPUT_BIAS, 0], 0.0, 0.0
+    for index in range(HIDDEN):
+        unit = hidden_unit(network, index, readings)
+        share = vote(unit, np.float32(distance / RANGE), np.float32(bearing))
+        slope = unit[3] * np.float32(share != 0)
+        total += share
+        by_distance += slope * unit[1]
+        by_bearing += slope * unit[2]
+    return total, float(by_distance) / RANGE, float(by_bearing) / BEAM_SPACING
+
+
+@hot_kernel
+def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) -> None:
+    """Spread points round the robot, anew for each scan's `number`, and interpret them."""
+    sonar, measured, reach = scan
+    for index in range(SAMPLES):
+        sample, beam = samples[index], index // (SAMPLES // BEAMS)
+        bearing = (index + 0.5) * BEAMS / SAMPLES
+        readings = nearest_readings(sonar, measured, beam, reach)
+        edge = float(min(readings[1], readings[2])) * RANGE - GROWTH
+        draw = (index + number) * _GOLDEN
+        draw, kind = draw - int(draw), index * _PLASTIC - int(index * _PLASTIC)
+        distance = edge * draw if kind < _OPEN_SHARE else edge + _BAND * (2 * draw - 1)
+        sample["confidence"] = 0.0
+        if measured[beam] * measured[(beam + 1) % BEAMS] * (CELL < distance < reach):
+            sample["ahead"] = distance * math.cos(bearing * BEAM_SPACING)
+            sample["left"] = distance * math.sin(bearing * BEAM_SPACING)
+            local = _evaluate(weights[R], readings, distance, bearing - beam)[0]
+            trust = _evaluate(weights[C], readings, distance, bearing - beam)[0]
+            sample["local"] = interpretation(local)
+            sample["confidence"] = confidence(trust) + _GUESS
+
+
+@hot_kernel
+def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
+    """Pin the points to the map as seen from `pose`. Returns the weighted mean of (R - M)²."""
+    ledger, model, (height, width) = grid.ledger[0], grid.model, grid.model.shape
+    cos, sin, scale = math.cos(pose[2]), math.sin(pose[2]), 1 / (_KNOWN * ledger["boost"])
+    error, total = _USUAL * _USUAL_WEIGHT, _USUAL_WEIGHT
+    for index in range(SAMPLES):
+        sample = samples[index]
+        sample["x"] = pose[0] + cos * sample["ahead"] - sin * sample["left"]
+        sample["y"] = pose[1] + sin * sample["ahead"] + cos * sample["left"]
+        up, right = sample["y"] / CELL + ledger["row"], sample["x"] / CELL + ledger["column"]
+        sample["weight"] = 0.0
+        if (up >= 0) & (up < height - 1) & (right >= 0) & (right < width - 1):
+            row, column, one = np.uintp(up), np.uintp(right), np.uintp(1)
+            known = min(grid.evidence[np.uintp(up + 0.5), np.uintp(right + 0.5)] * scale, 1.0)
+            up, right = up - row, right - column
+            below = model[row, column] * (1 - right) + model[row, column + one] * right
+            above = model[row + one, column] * (1 - right) + model[row + one, column + one] * right
+            sample["model"] = below + (above - below) * up
+            sample["weight"] = sample["confidence"] * known
+            error += sample["weight"] * (sample["local"] - sample["model"]) ** 2
+            total += sample["weight"]
+    return error / total
+
+
+@hot_kernel
+def match_error(
+    samples: Samples, weights: Weights, scan: Scan, pose: Pose, products: NDArray[np.float64]
+) -> None:
+    """Section 4: E = Σ weight · (R(s, x - pose) - M(x))² at the pinned points, and its derivatives.
+
+    `products`, 4 × 4, sums weight · v vᵀ, where v is R's gradient by the pose and then R - M. So
+    its corner is E, the rest of its last row half of E's gradient, and the remainder half of the
+    Gauss-Newton Hessian.
+    """
+    sonar, measured, reach = scan
+    products.fill(0.0)
+    for index in range(SAMPLES):
+        sample = samples[index]
+        if sample["weight"] == 0:
+            continue
+        x, y = sample["x"] - pose[0], sample["y"] - pose[1]
+        distance, bearing = math.sqrt(x * x + y * y), (math.atan2(y, x) - pose[2]) / BEAM_SPACING
+        beam = math.floor(bearing)
+        readings = nearest_readings(sonar, measured, beam, reach)
+        output, outward, around = _evaluate(weights[R], readings, distance, bearing - beam)
+        slope = 0.5 / math.sqrt(1.0 + output**2) ** 3
+        outward, sideways = slope * outward / distance, slope * around / distance**2
+        terms = (
+            sideways * y - outward * x,
+            -sideways * x - outward * y,
+            -slope * around,
+            interpretation(output) - sample["model"],
+        )
+        weight = sample["weight"] * measured[beam % BEAMS] * measured[(beam + 1) % BEAMS]
+        for row in range(4):
+            for column in range(4):
+                products[row, column] += weight * terms[row] * terms[column]
+
+
+@hot_kernel
+def descend(
+    estimate: Estimate,
+    prior: Estimate,
+    samples: Samples,
+    weights: Weights,
+    scan: Scan,
+    products: NDArray[np.float64],
+) -> None:
+    """Gauss-Newton steps down the match error plus the prior. `prior` is room to keep that."""
+    copy(estimate, prior)
+    for _ in range(_DESCENTS):
+        pose = mean_pose(estimate)
+        match_error(samples, weights, scan, pose, products)
+        copy(prior, estimate)
+        # Elimination turns the quadratic into three independent measurements of the pose.
+        for pivot in range(3):
+            terms, (x, y, heading) = products[pivot], mean_pose(estimate)
+            if terms[pivot] > 1e-6:
+                surprise = terms[0] * (pose[0] - x) + terms[1] * (pose[1] - y)
+                surprise += terms[2] * (pose[2] - heading) - terms[3]
+                direction = (terms[0], terms[1], terms[2], 0.0, 0.0)
+                measure(estimate, direction, surprise, terms[pivot] / _TRUST)
+                for row in range(pivot + 1, 3):
+                    factor = products[row, pivot] / terms[pivot]
+                    for column in range(4):
+                        products[row, column] -= factor * terms[column]

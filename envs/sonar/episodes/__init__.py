@@ -1,0 +1,1 @@
+"""Simulated episodes, where the truth, belief and a task meet."""

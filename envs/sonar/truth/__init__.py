@@ -1,0 +1,1 @@
+"""The simulated world. Only sensors, scores and pictures read it."""

@@ -1,0 +1,119 @@
+"""Which part of the floor the viewer's panels show, and drawing grids and robots there."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...common.canvas import INK, PAPER, Colour, pygame
+from ..geometry import BEAM_SPACING, BEAMS, CELL, Pose
+
+WIDTH, HEIGHT = 440, 360
+"""A panel's size in pixels."""
+_SMALLEST_SCALE = 5.5  # pixels per metre, below which doors cannot be made out
+_FOLLOWING_SCALE = 12.0
+_CONE, _SILENT_CONE, _ECHO = (40, 130, 230, 80), (40, 130, 230, 26), (15, 85, 190, 255)
+
+
+@dataclass(frozen=True)
+class View:
+    """The point at the centre of a panel, in metres, and the pixels per metre."""
+
+    x: float
+    y: float
+    scale: float
+
+    @classmethod
+    def of(cls, low: ArrayLike, high: ArrayLike, robot: Pose) -> "View":
+        """The view of a whole rectangle or, if that is too large, of its part around the robot."""
+        low, high, panel = np.asarray(low), np.asarray(high), np.array([WIDTH, HEIGHT])
+        scale, centre = min(panel / (high - low)), (low + high) / 2
+        if scale < _SMALLEST_SCALE:
+            scale = _FOLLOWING_SCALE
+            half = np.minimum(panel / scale, high - low) / 2
+            centre = np.clip(robot[:2], low + half, high - half)
+        return cls(float(centre[0]), float(centre[1]), float(scale))
+
+    def shows(self, pose: Pose, margin: float) -> bool:
+        """Whether all within `margin` metres of `pose` is in the panel."""
+        across, up = abs(pose[0] - self.x) + margin, abs(pose[1] - self.y) + margin
+        return 2 * across * self.scale <= WIDTH and 2 * up * self.scale <= HEIGHT
+
+    def pixels(self, points: ArrayLike, frame: Pose = (0.0, 0.0, 0.0)) -> list[list[float]]:
+        """Where points, given relative to `frame`, lie in a panel."""
+        cos, sin = math.cos(frame[2]), math.sin(frame[2])
+        turned = np.asarray(points)[:, :2] @ [[cos, -sin], [-sin, -cos]]
+        shifted = turned + np.array([frame[0] - self.x, self.y - frame[1]])
+        return (shifted * self.scale + (WIDTH / 2, HEIGHT / 2)).tolist()
+
+    def draw_cells(
+        self, panel: pygame.Surface, cells: NDArray[np.uint8], side: float, colours: list[Colour]
+    ) -> None:
+        """Draw a grid whose corner is the origin. Shrinking averages, so thin walls show."""
+        half = np.array([WIDTH, HEIGHT]) / (2 * self.scale)
+        centre, limit = np.array([self.x, self.y]), cells.shape[::-1]
+        left, bottom = np.clip((centre - half) // side, 0, limit).astype(int)
+        right, top = np.clip((centre + half) // side + 1, 0, limit).astype(int)
+        indexed = pygame.surfarray.make_surface(cells[bottom:top, left:right][::-1].T)
+        indexed.set_palette(colours)
+        picture = pygame.Surface(indexed.get_size(), depth=32)
+        picture.blit(indexed, (0, 0))
+        resize = pygame.transform.scale if side * self.scale >= 1 else pygame.transform.smoothscale
+        size = [round(length * side * self.scale) for length in picture.get_size()]
+        panel.blit(resize(picture, size), self.pixels([(left * side, top * side)])[0])
+
+    def draw_scan(self, panel: pygame.Surface, pose: Pose, ranges: ArrayLike, reach: float) -> None:
+        """Draw a wedge for each reading (as a share of `reach`; NaN for none), and its echo."""
+        radius = math.ceil(reach * self.scale) + 2
+        layer = pygame.Surface((2 * radius, 2 * radius), pygame.SRCALPHA)
+        ranges = np.asarray(ranges)
+        angles = pose[2] + BEAM_SPACING * (np.arange(BEAMS)[:, None] + (-0.44, 0, 0.44))
+        rays = np.stack([np.cos(angles), -np.sin(angles)], axis=-1)
+        arcs = radius + rays * (reach * self.scale * ranges)[:, None, None]
+        for arc, reading in zip(arcs.tolist(), ranges.tolist(), strict=True):
+            if reading >= 1:
+                pygame.draw.polygon(layer, _SILENT_CONE, [(radius, radius), *arc])
+            elif reading < 1:
+                pygame.draw.polygon(layer, _CONE, [(radius, radius), *arc])
+                pygame.draw.lines(layer, _ECHO, False, arc, 2)
+        panel.blit(layer, layer.get_rect(center=self.pixels([pose])[0]))
+
+    def draw_body(self, panel: pygame.Surface, pose: Pose, radius: float, colour: Colour) -> None:
+        """Draw a disc with a stroke for its heading."""
+        radius = max(radius, 4 / self.scale)
+        centre, nose = self.pixels([(0, 0), (1.6 * radius, 0)], pose)
+        pygame.draw.circle(panel, PAPER, centre, radius * self.scale + 1)
+        pygame.draw.circle(panel, colour, centre, radius * self.scale)
+        pygame.draw.line(panel, INK, centre, nose, 2)
+
+
+class MapProjection:
+    """The cell of the robot's map under each pixel of a panel."""
+
+    def __init__(self, view: View, corner: Pose, shape: tuple[int, ...]) -> None:
+        """`corner` is the pose of the map's lower-left corner in the view's frame."""
+        per_pixel = 1 / (view.scale * CELL)
+        x = (view.x - corner[0]) / CELL + (
+            np.arange(WIDTH, dtype="f4") + 0.5 - WIDTH / 2
+        ) * per_pixel
+        y = (view.y - corner[1]) / CELL - (
+            np.arange(HEIGHT, dtype="f4") + 0.5 - HEIGHT / 2
+        ) * per_pixel
+        cos, sin = math.cos(corner[2]), math.sin(corner[2])
+        # Beyond the map a pixel takes the nearest cell of its rim, which no scan ever reaches.
+        rows = (cos * y[:, None] - sin * x).clip(0, shape[0] - 1).astype(np.int32)
+        columns = (sin * y[:, None] + cos * x).clip(0, shape[1] - 1).astype(np.int32)
+        self._cells = (rows * shape[1] + columns).astype(np.intp)
+
+    def sample(self, layer: NDArray[Any]) -> NDArray[Any]:
+        """A layer of the map, pixel by pixel."""
+        return layer.take(self._cells, mode="wrap")  # the quickest mode; no index needs it
+
+
+def paint(panel: pygame.Surface, levels: NDArray[Any], palette: NDArray[np.uint8]) -> None:
+    """Fill a panel with the colours of its pixels' `levels`, from 0 to 255."""
+    picture = pygame.image.frombuffer(levels.astype(np.uint8).data, (WIDTH, HEIGHT), "P")
+    picture.set_palette(palette.tolist())
+    panel.blit(picture, (0, 0))

@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+CALLEE = """
+from scoutgym.envs.common.kernels import hot_kernel
+@hot_kernel
+def answer(): return {}
+"""
+CALLER = """
+from scoutgym.envs.common.kernels import kernel
+from scoutgym.callee import answer
+@kernel
+def ask(): return answer()
+"""
+ASK = """
+import scoutgym
+scoutgym.__path__.append(".")
+from scoutgym.caller import ask
+print(ask(), len(ask.stats.cache_hits))
+"""
+
+
+def test_the_cache_is_used_until_a_callee_in_another_file_changes(tmp_path):
+    def ask():
+        return subprocess.check_output([sys.executable, "-B", "-c", ASK], cwd=tmp_path).split()
+
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    assert [ask(), ask()] == [[b"1", b"0"], [b"1", b"1"]]
+    (tmp_path / "callee.py").write_text(CALLEE.format(2))
+    assert ask() == [b"2", b"0"]
