@@ -1,23 +1,51 @@
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
 
+from scoutgym.envs.sonar.emulated import make_emulator
+from scoutgym.robot.emulation.line import Faults, Line
+from scoutgym.robot.emulation.server import LockstepLink
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PORT = re.compile(r'"(/dev/|COM\d|socket://|rfc2217://)[^"]*"')
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/sonar.md", "docs/policies.md"])
-def test_the_examples_run(name, tmp_path, monkeypatch):
+def examples(language):
+    """Each fenced block of every page, those inside lists included."""
+    return [
+        pytest.param(textwrap.dedent(code), id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, code in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL), 1
+        )
+    ]
+
+
+def emulated_port(driver):
+    return LockstepLink(Line(make_emulator(driver, "lab"), Faults(), seed=0))
+
+
+@pytest.mark.parametrize("example", examples("python"))
+def test_an_example_runs_by_itself(example, tmp_path, monkeypatch):
+    """It runs as written, but for a robot's port: an emulator on a pseudo-terminal stands in."""
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", text_of(ROOT / name), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {"__name__": "example"})
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    driver = "arduino" if re.search(r'(?m)^[^#\n]*driver="arduino"', example) else "pioneer"
+    code = PORT.sub(f"emulated_port({driver!r})", example)
+    exec(code, {"__name__": "example", "emulated_port": emulated_port})
+
+
+def test_only_the_recipe_for_slurm_is_not_run():
+    (untried,) = (each.values[0] for each in examples("py"))
+    assert "SLURMCluster" in untried
+    compile(untried, "the recipe", "exec")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
