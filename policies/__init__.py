@@ -8,16 +8,16 @@ from .episode import run_episode
 from .registry import make_policy
 
 if TYPE_CHECKING:
-    from .comparison.results import load_results
-    from .comparison.run import compare
-    from .demonstrations import record_dataset
+    from .evaluation.comparison.results import load_results
+    from .evaluation.comparison.run import compare
+    from .evaluation.demonstrations import record_dataset
 
 __all__ = ["Policy", "compare", "load_results", "make_policy", "record_dataset", "run_episode"]
 
 _HEAVY = {
-    "compare": ".comparison.run",
-    "load_results": ".comparison.results",
-    "record_dataset": ".demonstrations",
+    "compare": ".evaluation.comparison.run",
+    "load_results": ".evaluation.comparison.results",
+    "record_dataset": ".evaluation.demonstrations",
 }
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from .base import Policy
+from .evaluation.scorecards.base import Score, Scorecard
 from .registry import scorecard_class, task_of
-from .scorecard import Score, Scorecard
 
 
 class Step(NamedTuple):

@@ -10,8 +10,8 @@ import gymnasium as gym
 
 from ..envs.common.checks import check_choice, unknown
 from .base import Policy
+from .evaluation.scorecards.base import Scorecard
 from .foreign import build, import_object
-from .scorecard import Scorecard
 
 _INTERACTION = {
     "greedy": "interaction.greedy:Greedy",
@@ -57,10 +57,10 @@ LINE_UPS: dict[str, tuple[str, ...]] = {
 """What `compare` runs unless told otherwise, in the form that `parse_policy` reads."""
 
 SCORECARDS = {
-    "explore": "sonar.scorecard:ExploreScorecard",
-    "navigate": "sonar.scorecard:NavigateScorecard",
-    "home": "interaction.scorecard:InteractionScorecard",
-    "care-site": "interaction.scorecard:InteractionScorecard",
+    "explore": "evaluation.scorecards.sonar:ExploreScorecard",
+    "navigate": "evaluation.scorecards.sonar:NavigateScorecard",
+    "home": "evaluation.scorecards.interaction:InteractionScorecard",
+    "care-site": "evaluation.scorecards.interaction:InteractionScorecard",
 }
 
 

@@ -20,7 +20,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from ...envs.common.checks import check_number
 from ...wrappers.discount import VectorTimeDiscount
 from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
-from ..comparison.provenance import describe
+from ..evaluation.comparison.provenance import describe
 from ..registry import simulated_id, task_of
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint

@@ -6,8 +6,8 @@ from PIL import Image, ImageSequence
 from scoutgym.envs.common import canvas
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import run_episode
-from scoutgym.policies.play.recording import Recording
 from scoutgym.scripts.cli import main
+from scoutgym.scripts.play.recording import Recording
 
 SIMULATED = [
     spec.id

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from scoutgym.envs.interaction.people import resident, simulate_residents, simulate_visitors
 from scoutgym.envs.interaction.presence import DAY, WEEK, aruba, during
-from scoutgym.policies.interaction.residents import habits
+from scoutgym.scripts.reproduce.kulich.residents import habits
 
 
 def test_residents_resemble_the_real_one(data):

@@ -10,8 +10,8 @@ from scoutgym.envs.sonar.belief.ring import scan_pings
 from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.geometry import compose
 from scoutgym.envs.sonar.settings import BeliefSettings
-from scoutgym.policies.sonar.reproduce_position import CORRECTED, drive, explorer_env, recovers, rms
 from scoutgym.robot.body import COLUMBUS
+from scoutgym.scripts.reproduce.thrun.position import CORRECTED, drive, explorer_env, recovers, rms
 
 
 def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():

@@ -1,1 +1,0 @@
-"""Timing what users wait for, beside yardsticks measured in the same run."""

@@ -1,0 +1,1 @@
+"""Judging policies: scorecards, comparisons and demonstrations."""

@@ -1,0 +1,155 @@
+"""`compare`: run policies on the same seeds, resuming what is stored."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from ....envs.common.checks import check_number, require_extra
+from ...registry import simulated_id, split_policies
+from . import store
+from .match import Job, Match, play, prepare
+from .provenance import digest
+from .report import write_report
+from .results import Results
+from .terminal import print_results
+from .workers import Map, local_workers
+
+SUITE = ("SonarExplore-v0", "HomeInteraction-v0", "CareSiteInteraction-v0")
+PICTURED_SEEDS = 3
+MAX_EPISODES = 100_000
+
+
+def compare(
+    env: str | list[str] | tuple[str, ...] | None = None,
+    policies: Any = None,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    quiet: bool = False,
+    **keywords: Any,
+) -> Results:
+    """Run policies on the same seeds, print their means, and write results and a report.
+
+    Args:
+        env: An env's id, or several. By default SonarExplore-v0, and with no policies and no
+            keywords the two interaction envs as well.
+        policies: What `make_policy` takes: one, a list, or a dict by label. By default the
+            baselines. Differences are shown from the first.
+        episodes: How many each policy runs, on the seeds from `seed` up. By default 10, or 5 on
+            several envs.
+        seed: The first seed.
+        out: The folder for `results.csv` and `report.html`; by default one under `results/`
+            that is named after the settings. Episodes that it already holds are not run again.
+        jobs: How many processes to use. By default one for each core.
+        scheduler: The address of a Dask scheduler, or a cluster object, to run on instead.
+        quiet: Print nothing.
+        keywords: The env's keywords.
+    """
+    check_number("seed", seed, 0, 2**31, whole=True)
+    if jobs is not None:
+        check_number("jobs", jobs, 1, 1024, whole=True)
+    entrants = _labelled(policies)
+    env = env or (SUITE[0] if entrants or keywords else SUITE)
+    names = env if isinstance(env, list | tuple) else [env]
+    env_ids = list(dict.fromkeys(simulated_id(name) for name in names))
+    if episodes is None:
+        episodes = 10 if len(env_ids) == 1 else 5
+    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
+    seeds = range(seed, seed + episodes)
+    console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+
+    with ExitStack() as stack:
+        spread = here = stack.enter_context(local_workers(jobs))
+        if remote := scheduler is not None:
+            require_extra("cluster", "distributed")
+            from .cluster import cluster_workers
+
+            spread = stack.enter_context(cluster_workers(scheduler, console))
+        console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
+        trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
+        matches = sorted(here(prepare, trials), key=lambda match: env_ids.index(match.env_id))
+        settings = {match.env_id: match.settings for match in matches}
+        folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()
+        records = _run_missing(matches, seeds, folder, spread, console)
+
+    results = Results.of(folder, settings, [each for each in records if each["seed"] in seeds])
+    write_report(results)
+    if not quiet:
+        print_results(results)
+    return results
+
+
+def _run_missing(
+    matches: list[Match], seeds: range, folder: Path, spread: Map, console: Console
+) -> list[dict[str, Any]]:
+    """Run and store the episodes that `folder` lacks, and give all that it then holds."""
+    settings = store.claim(folder, {match.env_id: match.settings for match in matches})
+    records = store.read_episodes(folder)
+    stored = {(record["env"], record["policy"], record["seed"]) for record in records}
+    # Seed by seed, so that an interrupted run has treated all policies alike.
+    jobs: list[tuple[Job]] = [
+        (match.job(label, seed, keep_picture=seed in seeds[:PICTURED_SEEDS]),)
+        for seed in seeds
+        for match in matches
+        for label in match.policies
+        if (match.env_id, label, seed) not in stored
+    ]
+    total = len(seeds) * sum(len(match.policies) for match in matches)
+    if done := total - len(jobs):
+        console.print(f"{done} of {total} episodes are already in {folder}.", soft_wrap=True)
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    csv_due = 0.0
+    try:
+        with progress, closing(spread(play, jobs)) as finished:
+            bar = progress.add_task("Episodes", total=total, completed=done)
+            for record in finished:
+                store.save_episode(folder, record)
+                records.append(record)
+                progress.advance(bar)
+                if (start := time.monotonic()) >= csv_due:  # at most a twentieth of the time
+                    Results.of(folder, settings, records).write_csv()
+                    csv_due = start + 20 * (time.monotonic() - start)
+    except KeyboardInterrupt:
+        console.print(f"Stopped. The same command resumes from {folder}.", soft_wrap=True)
+        raise
+    finally:
+        if records:
+            Results.of(folder, settings, records).write_csv()
+    return records
+
+
+def _labelled(policies: Any) -> dict[str, Any]:
+    """`policies` by the label that each has in the tables."""
+    if isinstance(policies, Mapping):
+        return {str(label): policy for label, policy in policies.items()}
+    if not isinstance(policies, list | tuple):
+        policies = [] if policies is None else [policies]
+    labelled: dict[str, Any] = {}
+    for given in policies:
+        for policy in (
+            split_policies(os.fspath(given)) if isinstance(given, str | Path) else [given]
+        ):
+            name = getattr(policy, "__name__", type(policy).__name__)
+            label = policy if isinstance(policy, str) else name
+            if labelled.setdefault(label, policy) != policy:
+                raise ValueError(f"Two policies are called {label!r}. Give a dict by label.")
+    return labelled
+
+
+def _default_folder(settings: store.Settings, seeds: range) -> Path:
+    """The same folder for the same comparison, and another for any other."""
+    name = next(iter(settings)).rpartition("/")[2] if len(settings) == 1 else "suite"
+    key = digest(json.dumps([settings, seeds.start, seeds.stop], sort_keys=True))
+    return Path("results") / f"{name}-{key[:8]}"

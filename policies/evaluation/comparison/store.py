@@ -1,0 +1,98 @@
+"""A folder of results: `settings.json`, and a file for each episode that has ended."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ....envs.common.files import atomic
+from .provenance import digest
+
+FORMAT = 1
+
+Settings = dict[str, dict[str, Any]]
+"""For each env id, what its results depend on and how to show them."""
+
+
+def read_settings(folder: Path) -> Settings:
+    """The settings of the results in `folder`."""
+    path = folder / "settings.json"
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        version, settings = int(stored["format"]), stored.get("envs", {})
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path} is not that of a comparison. Choose another folder.") from None
+    if version > FORMAT:
+        raise ValueError(
+            f"{folder} holds results in format {version}, and this scoutgym reads up to format "
+            f"{FORMAT}. Upgrade scoutgym."
+        )
+    return settings
+
+
+def claim(folder: Path, settings: Settings) -> Settings:
+    """Add `settings` to those of `folder`, unless they contradict results that lie there."""
+    merged: Settings = {}
+    if (folder / "settings.json").exists():
+        merged = read_settings(folder)
+    elif taken := [name for name in ("results.csv", "report.html") if (folder / name).exists()]:
+        raise FileExistsError(
+            f"{folder} already holds a {taken[0]}. Choose another folder (--out)."
+        )
+    if not any((folder / "episodes").glob("[!.]*.json")):
+        merged = {}  # a run that failed at once has nothing to protect
+    if merged and merged.keys() != settings.keys():
+        raise _refusal(folder, [f"they are for {', '.join(merged)}"])
+    for env_id, new in settings.items():
+        old = merged.get(env_id, new)
+        if changes := _changes(old, new):
+            raise _refusal(folder, changes)
+        merged[env_id] = new | {key: old[key] | new[key] for key in ("files", "policies")}
+    _write(folder / "settings.json", {"format": FORMAT, "envs": merged}, indent=1)
+    return merged
+
+
+def save_episode(folder: Path, record: dict[str, Any]) -> None:
+    """Store one episode. Its file is whole or absent, whenever the run is killed."""
+    name = digest(json.dumps([record["env"], record["policy"]]))
+    _write(folder / "episodes" / f"{name}-{record['seed']}.json", record)
+
+
+def read_episodes(folder: Path) -> list[dict[str, Any]]:
+    """Every stored episode."""
+    records = []
+    for path in (folder / "episodes").glob("[!.]*.json"):
+        try:
+            records.append(json.loads(path.read_text(encoding="utf-8")))
+        except ValueError:
+            raise ValueError(f"{path} is damaged. Delete it to run that episode again.") from None
+    return records
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """What keeps two runs on one env from sharing a folder. More policies or seeds do not."""
+    changes = [
+        f"{name} was {old['keywords'].get(name, 'not given')}"
+        for name in old["keywords"] | new["keywords"]
+        if old["keywords"].get(name) != new["keywords"].get(name)
+    ]
+    for key, kind in (("files", ""), ("policies", "policy ")):
+        changes += [
+            f"{kind}{name} has changed"
+            for name, value in new[key].items()
+            if old[key].get(name, value) != value
+        ]
+    if old["scoutgym"] != new["scoutgym"]:
+        changes.append(f"they are from scoutgym {old['scoutgym']}, and this is {new['scoutgym']}")
+    return changes
+
+
+def _refusal(folder: Path, changes: list[str]) -> FileExistsError:
+    return FileExistsError(
+        f"{folder} holds results from other settings: {'; '.join(changes)}. They are untouched. "
+        "Choose another folder (--out), or leave it out to get a new one."
+    )
+
+
+def _write(path: Path, content: Any, indent: int | None = None) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=indent), encoding="utf-8")

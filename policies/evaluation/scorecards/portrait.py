@@ -1,0 +1,54 @@
+"""The end of an episode in one picture: the robot's map, over the true walls, with its path."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
+
+from ....envs.sonar.episodes.simulation import Simulation
+from ....envs.sonar.geometry import CELL, Pose, compose, relative
+from ....envs.sonar.settings import ARRIVAL_RADIUS
+from ....envs.sonar.worlds import FREE
+
+LEGEND = (
+    "The robot's map is white where it believes that it can stand, grey where it knows nothing, "
+    "and dark where it expects to collide. Over it lie the truth: the edge of the floor in blue, "
+    "the path in red from a green start, collisions in yellow, and any goal as a green ring."
+)
+_SIDES = 520, 900  # pixels: the longer side of a small building, and of a large one
+_SHADES = np.interp(np.arange(256), (0, 127, 255), (255, 200, 70)).astype(np.uint8)
+_WALL, _PATH, _START, _BUMP = (40, 115, 205), (220, 50, 47), (30, 160, 60), (255, 200, 0)
+
+
+def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) -> NDArray[np.uint8]:
+    """`poses` are the true ones in the world's frame, and `bumps` index those of collisions."""
+    building, rules = simulation.building, simulation.episode.rules
+    metres = np.multiply(building.cells.shape[::-1], building.terrain.resolution)
+    scale = np.clip(metres.max() / CELL, *_SIDES) / metres.max()
+    width, height = np.maximum(metres * scale, 1).round().astype(int).tolist()
+
+    # PIL asks where the picture's origin, and its two axes, lie in the map's cells.
+    sonar_map = simulation.belief.map
+    corner = compose(rules.start, (*sonar_map.origin, 0.0))
+    x, y, turn = relative(corner, (0.0, 0.0, 0.0))
+    cos, sin = np.cos(turn) / scale, np.sin(turn) / scale
+    affine = np.divide((cos, -sin, x, sin, cos, y), CELL).tolist()
+    shades = Image.fromarray(_SHADES[(sonar_map.model * 255).astype(np.uint8)])
+    image = shades.transform((width, height), Image.Transform.AFFINE, affine, fillcolor=200)
+    image = image.convert("RGB")
+    free = Image.fromarray(building.cells == FREE).convert("L")
+    free = free.resize(image.size, Image.Resampling.BOX)
+    image.paste(_WALL, mask=ImageChops.subtract(free.filter(ImageFilter.MaxFilter(5)), free))
+
+    pen = ImageDraw.Draw(image)
+    places = (building.to_grid((x, y, heading)) for x, y, heading in poses)
+    path = [(scale * x, scale * y) for x, y, _ in places]
+    pen.line(path, _PATH, width=2)
+    for index in bumps:
+        pen.circle(path[index], 2.5, _BUMP)
+    pen.circle(path[0], 6, _START, "white")
+    if rules.arrivals:
+        goal = scale * rules.goal[0], scale * rules.goal[1]
+        pen.circle(goal, max(ARRIVAL_RADIUS * scale, 7), outline=_START, width=3)
+    return np.asarray(image)[::-1]

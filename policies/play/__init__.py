@@ -1,1 +1,0 @@
-"""Watching, steering and recording an episode: the work behind `scoutgym play`."""

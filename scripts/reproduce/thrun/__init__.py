@@ -1,0 +1,1 @@
+"""The experiments of Thrun's paper."""

@@ -1,0 +1,128 @@
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+from scoutgym.policies import Policy, compare, load_results, make_policy
+from scoutgym.policies.episode import PolicyError
+from scoutgym.policies.evaluation.comparison import provenance
+
+
+def test_rows_equal_a_loop_written_by_hand(quick):
+    results = quick(["monte-carlo,stay=true", "oracle"], seed=5, episodes=3, days=0.5)
+    table = pd.read_csv(results.folder / "results.csv")
+    assert list(table.seed) == [5, 6, 7] * 2
+    assert list(table.oracle) == [False] * 3 + [True] * 3
+    env = gym.make("scoutgym/HomeInteraction-v0", days=0.5)
+    for row in table.to_dict("records"):
+        policy = make_policy(row["policy"], env, seed=row["seed"])
+        observation, info = env.reset(seed=row["seed"])
+        policy.reset()
+        rewards, done = [], False
+        while not done:
+            observation, reward, _, done, info = env.step(policy.act(observation))
+            rewards.append(reward)
+        assert (row["interactions"], row["steps"]) == (info["interactions"], len(rewards))
+        assert row["return"] == sum(rewards)
+
+
+def test_processes_give_the_same_rows_even_for_a_policy_that_ignores_its_seed(quick, write):
+    write("careless.py", "import numpy as np\ndef act(observation): return np.random.randint(9)")
+    alone = quick(["careless:act", "random"], out="alone")
+    spread = quick(["careless:act", "random"], out="spread", jobs=2)
+    pd.testing.assert_frame_equal(alone.episodes(), spread.episodes())
+
+
+def test_no_episode_sees_the_state_that_another_left_in_an_object(quick):
+    class Restless:
+        steps = 0
+
+        def act(self, observation):
+            self.steps += 1
+            return self.steps // 50 % 9
+
+    agent = Restless()
+    later = quick({"mine": agent}, episodes=3).episodes().iloc[2:].reset_index(drop=True)
+    pd.testing.assert_frame_equal(later, quick({"mine": agent}, seed=2, episodes=1).episodes())
+    assert agent.steps == 0
+
+
+def test_a_killed_run_resumes_to_the_same_rows(quick, write, played):
+    write(
+        "fatal.py",
+        """
+        import os
+        from scoutgym.policies import make_policy
+
+        def make(env, seed):
+            if seed == 2 and os.environ.get("FATAL"):
+                os._exit(9)
+            return make_policy("random", env, seed)
+        """,
+    )
+    provenance.release.cache_clear()  # the source may have been edited since an earlier test
+    code = (
+        "import os; os.environ['FATAL'] = '1'; from scoutgym.policies import compare;"
+        "compare('HomeInteraction-v0', 'fatal:make', episodes=4, days=0.1, jobs=1, out='run')"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 9
+    assert list(load_results("run").episodes().seed) == [0, 1]
+    assert len(pd.read_csv("run/results.csv")) >= 1
+
+    quick("fatal:make", episodes=4, out="run")
+    assert played == [("fatal:make", 2), ("fatal:make", 3)]
+    quick("fatal:make", episodes=4, out="whole")
+    assert Path("run/results.csv").read_text() == Path("whole/results.csv").read_text()
+
+
+def test_a_failing_policy_is_named_and_finished_episodes_are_kept(quick):
+    class Brittle(Policy):
+        def __init__(self, env, seed=None):
+            super().__init__(env, seed)
+            self.divisor = 1 - seed
+
+        def act(self, observation):
+            return 1 // self.divisor
+
+    with pytest.raises(PolicyError, match=r"(?s)ZeroDivisionError.*'Brittle', seed 1"):
+        quick(Brittle, out="run")
+    assert list(pd.read_csv("run/results.csv").seed) == [0]
+
+
+class Locked:
+    def __init__(self):
+        self.lock = threading.Lock()
+
+    def act(self, observation):
+        return 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"policies": "gready"}, "Did you mean 'greedy'"),
+        ({"policies": "greedy,sty=true"}, "Did you mean 'stay'"),
+        ({"policies": lambda observation: np.nan}, "node's index"),
+        ({"policies": Locked()}, "Give a function that builds it"),
+        ({"policies": [Locked(), Locked()]}, "Two policies are called 'Locked'"),
+        ({"oder": 3}, "Did you mean 'order'"),
+        ({"episodes": 0}, "episodes must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"jobs": 0}, "jobs must be"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(quick, desk, arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        quick(**arguments)
+    assert not list(desk.iterdir())
+
+
+@pytest.mark.parametrize("env", ["RealRobot-v0", "scoutgym:scoutgym/RealRobot-v0"])
+def test_a_real_robot_is_never_driven(env):
+    with pytest.raises(ValueError, match="scoutgym rollout"):
+        compare(env)
