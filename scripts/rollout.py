@@ -60,7 +60,7 @@ def rollout(
 
 
 def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
-    from ..envs.sonar.real.robots import driver_class, robot_settings
+    from ..envs.sonar.real.drivers import driver_class, robot_settings
 
     with driver_class(driver)(port, robot_settings(driver, settings, **keywords)) as robot:
         ranges = robot.ping()

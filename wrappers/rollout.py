@@ -32,7 +32,7 @@ _NO_ECHO = "no echo"
 
 def check_unused(folder: str | os.PathLike[str]) -> None:
     """Refuse a folder in which recording would overwrite a run or a map."""
-    for name in (STEPS, MAP):
+    for name in (STEPS, MAP, Path(MAP).with_suffix(".pgm")):
         if (path := Path(folder) / name).exists():
             raise FileExistsError(f"{path} exists, and is never overwritten. Choose a new folder.")
 

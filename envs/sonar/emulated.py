@@ -12,7 +12,7 @@ from ...robot.pioneer.emulator import PioneerEmulator
 from ...robot.pioneer.models import PioneerSettings
 from ...robot.pioneer.protocol import NO_ECHO
 from ..common.checks import check_choice, check_keywords
-from .real.robots import DRIVERS, robot_settings
+from .real.drivers import DRIVERS, robot_settings
 from .truth.simulator import SimulatedBody
 from .worlds import make_world
 

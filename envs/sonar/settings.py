@@ -11,7 +11,7 @@ from ...robot.presets import BODIES
 from ..common.checks import check_choice, check_flag, check_number
 from .belief.ring import scan_reach
 from .mapping import MapSettings
-from .worlds import World
+from .worlds import WorldSource
 
 PAY_PER_SQUARE_METRE = 0.1
 ARRIVAL_PAY = 10.0
@@ -104,7 +104,7 @@ class SimulationSettings(BeliefSettings):
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
     """
 
-    world: World = "office"
+    world: WorldSource = "office"
     resolution: float | None = None
     area: float | None = None
     body: str | os.PathLike[str] | Body = "columbus"
@@ -133,7 +133,7 @@ class SimulationSettings(BeliefSettings):
         changes = {name: vars(self)[name] for name in names if vars(self)[name] is not None}
         body = self.body
         if isinstance(body, str | os.PathLike) and Path(body).suffix:
-            from .real.robots import body_from_file
+            from .real.drivers import body_from_file
 
             body = body_from_file(body)
         elif not isinstance(body, Body):

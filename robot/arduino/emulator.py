@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..emulation.device import Device, World
+from ..emulation.device import Device, PlacedBody
 from .protocol import CONTROL_PERIOD, INVALID, OK, RequestReader, to_integer
 from .settings import REFERENCE, SERVO_ANGLES, ArduinoSettings
 
@@ -75,7 +75,7 @@ class ArduinoEmulator(Device):
 
     def __init__(
         self,
-        world: World,
+        world: PlacedBody,
         settings: ArduinoSettings | None = None,
         wheels: bool = True,
         servos: bool = False,

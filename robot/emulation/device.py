@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class World(Protocol):
+class PlacedBody(Protocol):
     """The body in its building, which an emulator is handed."""
 
     @property
@@ -39,7 +39,7 @@ class Device(ABC):
     period: float
     boot_time: float
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: PlacedBody) -> None:
         self.world = world
         self.now = 0.0
         self.motors_locked = False

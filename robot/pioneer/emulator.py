@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 
 from ..base import wrap
-from ..emulation.device import Device, World
+from ..emulation.device import Device, PlacedBody
 from .models import PioneerSettings
 from .protocol import (
     CONFIGURATION,
@@ -74,7 +74,7 @@ class PioneerEmulator(Device):
     period = 0.02
     boot_time = 1.0
 
-    def __init__(self, world: World, settings: PioneerSettings | None = None) -> None:
+    def __init__(self, world: PlacedBody, settings: PioneerSettings | None = None) -> None:
         self.settings = settings or PioneerSettings()
         self.subtype = self.settings.model or "p3dx-sh"
         self.facts = self.settings.model_of(self.subtype)

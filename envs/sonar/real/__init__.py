@@ -19,8 +19,8 @@ from ..belief.ring import Pings, to_bearings
 from ..belief.robot import BLIND_STRIDE, clear_run
 from ..geometry import BEAM_SPACING, BEAMS, compose
 from ..observation import Observation, checked_action, to_move
+from .drivers import driver_class, robot_settings
 from .readings import Info, Reading, ReadingsEnv, RealSettings
-from .robots import driver_class, robot_settings
 
 OFF_COURSE = math.radians(10)
 """A turn that ends farther than this from its goal is followed by no drive."""

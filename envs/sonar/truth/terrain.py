@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel, kernel
 from ..geometry import Pose, compose, relative
+from ..worlds.outdoors import find_outdoors
 from ..worlds.plan import FREE, MAX_CELLS, SOFT, WALL, FloorPlan
 
 Cells = NDArray[np.uint8]
@@ -42,7 +43,7 @@ class Building:
         cells: the cropped plan.
         origin: the pose in the world of the cropped grid's lower-left corner.
         standable: cells on whose centre the body fits.
-        main_region: the largest connected set of those, where episodes start.
+        main_region: the largest connected set of those that is not outdoors, where episodes start.
     """
 
     def __init__(self, plan: FloorPlan, radius: float) -> None:
@@ -51,10 +52,16 @@ class Building:
         open_cells = _chessboard_distance(self.cells)
         self.terrain = Terrain(open_cells, _surfaces(self.cells, open_cells), resolution)
         self.standable = ~grow(self.cells != FREE, disc(radius / resolution, touching=True))
-        self.main_region = _largest_region(self.standable)
+        self.main_region = _largest_region(self._indoors())
         if not self.main_region.any():
             raise ValueError(_no_room(plan, radius))
         self._main_floor = self._floor_of(self.main_region)
+
+    def _indoors(self) -> Mask:
+        picture, resolution = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER], self.terrain.resolution
+        free, inset = self.cells[picture] == FREE, math.ceil(self.radius / resolution) + 1
+        outdoors = find_outdoors(free, self.standable[picture], resolution, inset)
+        return self.standable if outdoors is None else self.standable & ~np.pad(outdoors, _BORDER)
 
     def foothold(self, x: float, y: float) -> tuple[int, int] | None:
         """The standable cell under a point on the grid, or else one beside it."""

@@ -1,4 +1,4 @@
-"""Floor plans: generated, or loaded from files."""
+"""From what a user gives as `world` to each episode's floor plan."""
 
 import os
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from .generators.home import home
 from .generators.lab import lab
 from .generators.office import office
 from .generators.warehouse import warehouse
+from .loaders import load_file, refuse_resolution, save_ros_map
 from .plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan, check_resolution
 
 __all__ = [
@@ -24,14 +25,14 @@ __all__ = [
     "UNKNOWN",
     "WALL",
     "FloorPlan",
-    "World",
+    "WorldSource",
     "fixed_plan",
     "make_world",
     "save_ros_map",
 ]
 
 Generator = Callable[[np.random.Generator], FloorPlan]
-World = str | os.PathLike[str] | np.ndarray | FloorPlan | Generator
+WorldSource = str | os.PathLike[str] | np.ndarray | FloorPlan | Generator
 
 GENERATORS = {
     "office": (office, 150),
@@ -50,7 +51,7 @@ BUILDINGS = {
 
 
 def make_world(
-    world: World, *, resolution: float | None = None, area: float | None = None
+    world: WorldSource, *, resolution: float | None = None, area: float | None = None
 ) -> Generator:
     """The function that gives each episode its floor plan. A fixed map is one object throughout.
 
@@ -63,7 +64,7 @@ def make_world(
         area: a built-in generator's square metres, walls and furniture included.
     """
     if isinstance(world, str) and world in GENERATORS:
-        _refuse_resolution(resolution, f"the generator {world!r}")
+        refuse_resolution(resolution, f"the generator {world!r}")
         generator, smallest = GENERATORS[world]
         if area is None:
             return generator
@@ -72,7 +73,7 @@ def make_world(
     if resolution is not None:
         check_resolution(resolution)
     if callable(world):
-        _refuse_resolution(resolution, "your generator")
+        refuse_resolution(resolution, "your generator")
         made = _Checked(world)
     else:
         made = _Fixed(_load(world, resolution))
@@ -86,16 +87,9 @@ def fixed_plan(world: Generator) -> FloorPlan | None:
     return world.plan if isinstance(world, _Fixed) else None
 
 
-def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:
-    """Write `plan` as NAME.yaml and NAME.pgm, and return the YAML file's path."""
-    from .loaders.images import write_ros_map
-
-    return write_ros_map(plan, Path(path).expanduser())
-
-
 def _load(world: object, resolution: float | None) -> FloorPlan:
     if isinstance(world, FloorPlan):
-        _refuse_resolution(resolution, "a FloorPlan")
+        refuse_resolution(resolution, "a FloorPlan")
         return world
     if isinstance(world, np.ndarray | list):
         return FloorPlan(np.asarray(world), resolution or 0.1, name="the array")
@@ -104,37 +98,16 @@ def _load(world: object, resolution: float | None) -> FloorPlan:
             f"world must be a name, a path, an array, a FloorPlan or a function, not {world!r}."
         )
     if isinstance(world, str) and world in BUILDINGS:
-        _refuse_resolution(resolution, f"the map {world!r}")
-        return replace(_load_file(fetch(BUILDINGS[world]), None), name=world)
+        refuse_resolution(resolution, f"the map {world!r}")
+        return replace(load_file(fetch(BUILDINGS[world]), None), name=world)
     path = Path(world).expanduser()
     if path.is_file():
-        return _load_file(path, resolution)
+        return load_file(path, resolution)
     if isinstance(world, str) and world == path.stem:
         raise ValueError(f"{unknown('world', world, [*GENERATORS, *BUILDINGS])} Or give a path.")
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Give the map file in it.")
     raise FileNotFoundError(f"The map file {path} does not exist.")
-
-
-def _load_file(path: Path, resolution: float | None) -> FloorPlan:
-    # These import YAML and image libraries, which generated worlds do without.
-    from .loaders.houseexpo import load_houseexpo
-    from .loaders.images import load_image, load_ros_map
-
-    if path.suffix.lower() in (".yaml", ".yml"):
-        _refuse_resolution(resolution, str(path))
-        return load_ros_map(path)
-    if path.suffix.lower() == ".json":
-        return load_houseexpo(path, resolution or 0.05)
-    return load_image(path, resolution)
-
-
-def _refuse_resolution(resolution: float | None, world: str) -> None:
-    if resolution is not None:
-        raise ValueError(
-            f"resolution does not apply to {world}, which has its own. "
-            "It is for images, arrays and HouseExpo plans."
-        )
 
 
 @dataclass(frozen=True)

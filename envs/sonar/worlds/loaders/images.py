@@ -1,128 +1,106 @@
-"""Maps as pictures: ROS map_server's YAML-and-image pairs, and bare images."""
+"""Pictures of buildings: which pixels are floor, and which are wall."""
 
 import math
-import os
 import warnings
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
-from ....common.documents import Entry, read_document
-from ....common.files import atomic
+from ..outdoors import Mask, find_outdoors
 from ..plan import FREE, MAX_CELLS, UNKNOWN, WALL, Cells, FloorPlan, check_size
 
 OCCUPIED_THRESH, FREE_THRESH = 0.65, 0.196
 """map_saver's thresholds, which stand in where a file gives none."""
-_SAVED_WALL, _SAVED_UNKNOWN, _SAVED_FREE = 0, 205, 254
+SAVED_GREYS = np.array([254, 0, 0, 205], np.uint8)
+"""What map_saver writes for each kind of cell."""
+_DARK, _WHITE = 255 * (1 - OCCUPIED_THRESH), 255 * (1 - FREE_THRESH)
 _FORMATS = ("PNG", "PPM", "BMP", "JPEG", "TIFF", "GIF", "WEBP")  # none runs an outside program
-_KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh", "mode")
+_LOSSY = ("JPEG", "MPO", "WEBP")
+_PATCH = 0.4  # metres; a shade that never fills such a square is ink or noise, and no floor
+
+Greys = NDArray[np.float32]
 
 
-def load_ros_map(path: Path) -> FloorPlan:
-    """Read a map as nav2's map_server does, but for `_classify`'s rule on grey 205."""
-    document = read_document(path)
-    image = _find_image(document["image"])
-    resolution = document["resolution"].number(0.001, 1)
-    origin = _origin(document["origin"])
-    if not all(key in document for key in _KEYS[:-1]):
-        document.check_keys(_KEYS)  # a misspelt key must not pass for an absent one
-    negate = "negate" in document and document["negate"].flag()
-    mode = document["mode"].choice(("trinary", "scale", "raw")) if "mode" in document else "trinary"
-    occupied, free = (
-        document[key].number(0, 1) if key in document else default
-        for key, default in (("occupied_thresh", OCCUPIED_THRESH), ("free_thresh", FREE_THRESH))
-    )
-    if free > occupied:
-        raise document.error(f"free_thresh ({free}) is above occupied_thresh ({occupied}).")
-    cells = _classify(image, mode, negate, occupied, free)
-    return FloorPlan(cells, resolution, origin, path.stem)
+class Picture(NamedTuple):
+    """Each pixel's brightness and opacity, from 0 to 255, and whether its format blurs them."""
+
+    grey: Greys
+    alpha: NDArray[np.uint8]
+    lossy: bool
 
 
 def load_image(path: Path, resolution: float | None) -> FloorPlan:
-    """Read a picture in which white is floor, black is wall and grey is unknown."""
-    cells = _classify(path, "trinary", False, OCCUPIED_THRESH, FREE_THRESH)
+    """Read a bare picture. Its floor is white, or else grey or transparent."""
+    from scipy import ndimage
+
+    picture = read_picture(path)
     if resolution is None:
         raise ValueError(
             f"{path} is a bare image, which has no scale. Give its ROS map's .yaml file, "
             "or the metres per pixel: resolution=0.05."
         )
-    return FloorPlan(cells, resolution, name=path.stem)
-
-
-def write_ros_map(plan: FloorPlan, path: Path) -> Path:
-    """Write NAME.yaml and NAME.pgm as map_saver does, and return the YAML file's path."""
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        path = path.with_name(path.name.removesuffix(".pgm") + ".yaml")
-    image = path.with_suffix(".pgm")
-    greys = np.array([_SAVED_FREE, _SAVED_WALL, _SAVED_WALL, _SAVED_UNKNOWN], np.uint8)
-    settings = {
-        "image": image.name,
-        "mode": "trinary",
-        "resolution": plan.resolution,
-        "origin": list(plan.origin),
-        "negate": 0,
-        "occupied_thresh": OCCUPIED_THRESH,
-        "free_thresh": FREE_THRESH,
-    }
-    with atomic(path) as yaml_scratch, atomic(image) as image_scratch:
-        Image.fromarray(greys[plan.cells[::-1]]).save(image_scratch)
-        yaml_scratch.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None))
-    return path
-
-
-def _find_image(entry: Entry) -> Path:
-    """Maps travel with paths from the computer that saved them: then look beside the YAML."""
-    folder, written = entry.path.parent, PureWindowsPath(entry.text())
-    for candidate in (folder / written.as_posix(), folder / written.name):
-        if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises in a closed folder)
-            return candidate
-    # Windows and macOS ignore letter case, so a map made there may disagree with its image.
-    alike = [file for file in folder.iterdir() if file.name.casefold() == written.name.casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    raise entry.error(f"the image {entry.text()!r} does not exist. Put it beside this file.")
-
-
-def _origin(entry: Entry) -> tuple[float, float, float]:
-    parts = list(entry)
-    if len(parts) != 3:
-        raise entry.error(f"origin must be three numbers, [x, y, yaw], not {len(parts)}.")
-    x, y, yaw = parts
-    # Some savers write the yaw of an unset quaternion, which means "not rotated".
-    unset = yaw.text().lower().lstrip("+-.") == "nan"
-    return x.number(), y.number(), 0.0 if unset else yaw.number()
-
-
-def _classify(path: Path, mode: str, negate: bool, occupied: float, free: float) -> Cells:
-    """The cells of an image, bottom row first."""
-    levels, white, opaque = _read_levels(path)
-    grey = np.arange(white + 1) * 255 / white
-    if mode == "raw":  # the level is the occupancy, in per cent
-        table = np.select([grey.round() == 0, grey.round() == 100], [FREE, WALL], UNKNOWN)
-    else:
-        occupancy = grey / 255 if negate else 1 - grey / 255
-        table = np.select([occupancy >= occupied, occupancy <= free], [WALL, FREE], UNKNOWN)
-        # Savers write "unknown" as grey 205, and for years with a threshold that reads it as free.
-        by_saver = np.isin(grey, (_SAVED_WALL, _SAVED_UNKNOWN, _SAVED_FREE, 255))
-        misread = (grey == _SAVED_UNKNOWN) & (table == FREE)
-        if misread.any() and by_saver[levels].all():
-            table[misread] = UNKNOWN
-    cells = table.astype(np.uint8)[levels]
-    if opaque is not None:
-        cells[~opaque] = UNKNOWN
+    grey, clear = picture.grey, picture.alpha < 255
+    size = max(min(round(_PATCH / resolution), min(grey.shape) // 4), 1)
+    patches = ndimage.minimum_filter(np.where(clear, 0, grey), size)
+    if patches.max() < _WHITE and clear.any():
+        rooms = np.count_nonzero(clear & ndimage.binary_fill_holes(~clear))
+        if rooms >= np.count_nonzero(patches > _DARK):  # ink on a clear sheet: lay it on paper
+            grey, clear = 255 - (255 - grey) * (picture.alpha / np.float32(255)), False
+            patches = ndimage.minimum_filter(grey, size)
+    cells = classify(picture._replace(grey=grey), OCCUPIED_THRESH, FREE_THRESH)
+    cells[clear] = UNKNOWN
+    if (shades := patches[(patches > _DARK) & (patches < _WHITE)]).size:
+        on_paper = patches.max() >= _WHITE
+        floor = _as_light_as(grey, np.median(shades) if on_paper else shades.max())
+        floor[clear] = False
+        if not on_paper or _is_painted(floor, cells == FREE, resolution):
+            cells[floor] = FREE
     if cells.all():
-        raise ValueError(
-            f"{path} has no free cell, so it is a mask (of speed limits or keep-out zones, say) "
-            "and not a floor plan. If it is one, check its mode, negate and free_thresh."
-        )
-    return cells[::-1]
+        raise ValueError(f"{path} is dark all over. Draw the floor lighter than the walls.")
+    return FloorPlan(cells[::-1], resolution, name=path.stem)
 
 
-def _read_levels(path: Path) -> tuple[NDArray[np.integer], int, NDArray[np.bool_] | None]:
-    """Each pixel's brightness, the brightness of white, and which pixels are opaque."""
+def _is_painted(floor: Mask, white: Mask, resolution: float) -> bool:
+    """Whether `floor` is a white margin around a building that is grey inside."""
+    outdoors = find_outdoors(floor, floor, resolution)
+    return outdoors is not None and white[outdoors].mean() > 0.5 > white[floor & ~outdoors].mean()
+
+
+def _as_light_as(grey: Greys, shade: np.floating) -> Mask:
+    """The pixels that are closer to `shade` than to what is darker."""
+    darker = grey[grey < shade - 10]
+    return grey >= max((shade + np.median(darker)) / 2 if darker.size else 0, 0.8 * shade)
+
+
+def classify(picture: Picture, occupied: float, free: float) -> Cells:
+    """The cells by map_server's thresholds, except that a saver's grey is never floor."""
+    grey = picture.grey
+    cells = np.full(grey.shape, UNKNOWN, np.uint8)
+    occupancy = 1 - np.divide(grey, 255, dtype=float)
+    cells[occupancy <= free] = FREE
+    cells[occupancy >= occupied] = WALL
+    # Savers write "unknown" as 205, one level short of free, and for years with a threshold that
+    # reads it as free. Editors and JPEG leave most pixels near a saver's three levels.
+    counts = np.bincount(grey.round().astype(np.uint8).ravel(), minlength=256)
+    peak = 202 + int(counts[202:209].argmax())
+    unknown = peak if counts[peak] > grey.size / 100 else 205
+    by_saver = counts[np.r_[:12, 202:209, 244:256]].sum() > grey.size / 2 and counts[244:].any()
+    if by_saver and counts[unknown] and (picture.lossy or unknown >= 255 * (1 - free)):
+        from scipy import ndimage
+
+        # A pixel that the saver did not write takes the side of its light neighbours.
+        light, lead = grey > 170, grey - (205 + 254) / 2
+        vote = ndimage.uniform_filter(lead * light, 3)
+        is_floor = np.where(np.isin(grey, (205, 254, 255)), lead, vote) > 0
+        cells[light] = np.where(is_floor[light], FREE, UNKNOWN)
+    return cells
+
+
+def read_picture(path: Path) -> Picture:
+    """Read an image file. Colours are averaged, as map_server does."""
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
         try:
@@ -139,13 +117,13 @@ def _read_levels(path: Path) -> tuple[NDArray[np.integer], int, NDArray[np.bool_
         except (OSError, ValueError, SyntaxError) as error:
             raise ValueError(f"The image {path} is damaged or cut short: {error}.") from None
     check_size(path, image.height, image.width)
+    alpha, lossy = np.broadcast_to(np.uint8(255), image.size[::-1]), image.format in _LOSSY
     if image.mode.startswith("I"):
-        return np.asarray(image).clip(0, 65535), 65535, None
-    opaque = None
+        return Picture(np.asarray(image, np.float32).clip(0, 65535) / 257, alpha, lossy)
     if image.has_transparency_data:
         image = image.convert("RGBA")
-        opaque = np.asarray(image.getchannel("A")) == 255
+        alpha = np.asarray(image.getchannel("A"))
     if image.mode in ("L", "1"):
-        return np.asarray(image.convert("L")), 255, opaque
-    red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
-    return red.astype(np.uint16) + green + blue, 3 * 255, opaque
+        return Picture(np.asarray(image.convert("L"), np.float32), alpha, lossy)
+    red, green, blue = map(np.asarray, image.convert("RGB").split())
+    return Picture((red.astype(np.float32) + green + blue) / 3, alpha, lossy)

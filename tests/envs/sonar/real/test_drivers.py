@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from scoutgym.envs.sonar.real.robots import body_from_file, driver_class, robot_settings
+from scoutgym.envs.sonar.real.drivers import body_from_file, driver_class, robot_settings
 from scoutgym.robot.arduino.settings import ArduinoSettings, Sonar
 from scoutgym.robot.pioneer.driver import Pioneer
 from scoutgym.robot.presets import BODIES

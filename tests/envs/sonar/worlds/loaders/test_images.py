@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from scoutgym.envs.sonar.worlds import (
     BUILDINGS,
@@ -100,6 +100,85 @@ def test_quirks_give_the_same_map(ros_map, changes):
 
 def test_grey_205_follows_the_threshold_unless_a_saver_wrote_it(ros_map):
     assert ros_map([[205, 128]], free_thresh=0.25).cells.tolist() == [[FREE, UNKNOWN]]
+
+
+def house(outside, floor, walls, mode="L"):
+    """Two rooms with a door between them. Returns the picture, and where its floor is."""
+    picture, inside = Image.new(mode, (230, 170), outside), Image.new("1", (230, 170))
+    for image, fill, ink in ((picture, floor, walls), (inside, 1, 0)):
+        ImageDraw.Draw(image).rectangle((41, 35, 190, 130), fill, ink, 2)
+        ImageDraw.Draw(image).line((115, 35, 115, 108), ink, 2)
+    return picture, np.asarray(inside)[::-1]
+
+
+@pytest.mark.parametrize("free_thresh", [0.196, 0.25])
+@pytest.mark.parametrize("grey", [0, 40, 128, 230])
+def test_a_retouched_pixel_changes_no_other_cell(ros_map, free_thresh, grey):
+    picture, floor = house(205, 254, 0)
+    picture.putpixel((41, 35), grey)
+    free = ros_map(picture, free_thresh=free_thresh).cells == FREE
+    assert np.count_nonzero(free != floor) <= (grey == 230)
+
+
+@pytest.mark.parametrize("free_thresh", [0.196, 0.25])
+@pytest.mark.parametrize("quality", [50, 70, 75, 95])
+def test_a_map_saved_as_jpeg_has_the_same_floor(ros_map, tmp_path, free_thresh, quality):
+    picture, floor = house(205, 254, 0)
+    picture.save(tmp_path / "map.jpg", quality=quality)
+    free = ros_map(image="map.jpg", free_thresh=free_thresh).cells == FREE
+    assert np.count_nonzero(free != floor) <= 3
+
+
+CLEAR, INK = (0, 0, 0, 0), (20, 20, 60, 255)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "colours", "has_margin"),
+    [
+        ("png", (CLEAR, CLEAR, INK, "RGBA"), True),
+        ("gif", (CLEAR, CLEAR, INK, "RGBA"), True),
+        ("png", (CLEAR, CLEAR, (150, 150, 150, 255), "RGBA"), True),
+        ("png", (CLEAR, (200, 220, 255, 90), INK, "RGBA"), True),
+        ("png", (CLEAR, "white", INK, "RGBA"), False),
+        ("png", (CLEAR, "silver", INK, "RGBA"), False),
+        ("png", (0, 128, 0), False),
+        ("png", (170, 200, 0), False),
+        ("jpg", (110, 190, 0), False),
+        ("png", (255, 190, 0), True),
+        ("png", ("white", "tan", "black", "RGB"), True),
+    ],
+)
+def test_a_bare_image_may_have_a_grey_or_a_clear_floor(tmp_path, suffix, colours, has_margin):
+    picture, floor = house(*colours)
+    picture.save(path := tmp_path / f"plan.{suffix}")
+    free = load(path, resolution=0.05).cells == FREE
+    house_only = np.s_[39:135, 41:191]
+    assert np.count_nonzero((free != floor)[house_only]) <= 20 * (suffix == "jpg")
+    assert free[:30].mean() == has_margin
+
+
+def test_grey_furniture_on_a_white_floor_stays_solid(tmp_path):
+    picture, _ = house(255, 255, 0)
+    ImageDraw.Draw(picture).rectangle((50, 50, 100, 100), 180, 0)
+    picture.save(tmp_path / "plan.png")
+    assert load(tmp_path / "plan.png", resolution=0.05).cells[90, 70] == UNKNOWN
+
+
+def test_a_dark_picture_is_refused_with_the_cure(tmp_path):
+    house(0, 60, 0)[0].save(tmp_path / "plan.png")
+    with pytest.raises(ValueError, match="lighter than the walls"):
+        load(tmp_path / "plan.png", resolution=0.05)
+
+
+@pytest.mark.parametrize("name", ["map", "map.yaml", "map.yml", "map.pgm"])
+def test_saving_replaces_its_own_map_and_no_other_image(tmp_path, name):
+    plan = FloorPlan(np.array(CELLS), 0.1)
+    save_ros_map(plan, tmp_path / name)
+    save_ros_map(plan, tmp_path / name).rename(tmp_path / "lab.yaml")
+    before = (tmp_path / "map.pgm").read_bytes()
+    with pytest.raises(FileExistsError, match=r"map\.pgm.*another name"):
+        save_ros_map(FloorPlan(np.zeros((5, 5)), 0.1), tmp_path / name)
+    assert (tmp_path / "map.pgm").read_bytes() == before
 
 
 def test_thresholds_are_inclusive(ros_map):
