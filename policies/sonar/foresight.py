@@ -20,6 +20,7 @@ from ...envs.sonar.belief.local import Floats
 from ...envs.sonar.geometry import CELL, RANGE
 from ...envs.sonar.mapping import Grid
 from ...envs.sonar.planner.hazards import UNSEEN, Hazards
+from ..threads import one_blas_thread
 
 PATCH, BLOCK = 4, 2
 """Cells to the side of one of the network's pixels, and of one of its inputs and gains."""
@@ -71,6 +72,7 @@ def _read(path: Path) -> Weights:
     )
 
 
+@one_blas_thread()
 def predict(weights: Weights, features: Floats) -> Floats:
     """The network's outputs for a square of patches, less its rim."""
     side = len(features)

@@ -6,6 +6,7 @@
 
 import json
 import os
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from safetensors import SafetensorError
 from ...envs.common.checks import check_flag
 from ...envs.common.files import atomic
 from ..base import Policy
+from ..threads import one_blas_thread
 from .network import plain_network, shared_network, shared_shapes
 from .recipes import ACTIONS, Recipe
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
+_SMALL = 1_000_000  # inputs × width²: BLAS keeps less on one thread, and a limit costs 10 µs
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +74,12 @@ class Agent:
         deterministic: bool = False,
     ) -> NDArray[Any]:
         """An action for each of a batch of wrapped observations."""
-        if self.recipe.actions == "continuous":
-            means = plain_network(self.weights, observations)
-            return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
-        scores, _ = shared_network(self.weights, self.recipe.layout, observations)
+        is_large = observations.size * self.recipe.width**2 > _SMALL
+        with one_blas_thread() if is_large else nullcontext():
+            if self.recipe.actions == "continuous":
+                means = plain_network(self.weights, observations)
+                return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
+            scores, _ = shared_network(self.weights, self.recipe.layout, observations)
         if self.recipe.algorithm == "ppo" and not (
             deterministic or self.recipe.actions == "waypoint"
         ):

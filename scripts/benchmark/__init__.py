@@ -11,7 +11,7 @@ def benchmark(
         Argument(
             metavar="[GROUP]...",
             help="sonar, wrappers, interaction, vector, policies, planning, loading, resets, "
-            "drawing, start; the slow ones, commands, training and cold; or all.  "
+            "drawing, start; the slow ones, commands, training, sharing and cold; or all.  "
             "[default: all but the slow ones]",
         ),
     ] = None,

@@ -8,6 +8,7 @@ from ...envs.sonar.worlds import BUILDINGS, GENERATORS
 from ...policies.registry import POLICIES
 from . import samples
 from .planning import full_plan, replanning, scipy_plan
+from .sharing import side_by_side
 from .timing import Row, Work
 from .training import env_share
 from .workloads import (
@@ -26,14 +27,15 @@ from .workloads import (
     vector_memory,
     vector_stepping,
 )
-from .yardsticks import CARTPOLE, IR_SIM
+from .yardsticks import CARTPOLE, IR_SIM, JAXNAV
 
 EXPLORE, NAVIGATE = "SonarExplore-v0", "SonarNavigate-v0"
 HOME, CARE_SITE = "HomeInteraction-v0", "CareSiteInteraction-v0"
+TASKS = {"explore": EXPLORE, "navigate": NAVIGATE, "home": HOME, "care-site": CARE_SITE}
 LARGE = 46_450
 """The paper's 500,000 sq ft, in m²."""
 
-OFFICE = Row("office", do(stepping, EXPLORE), target=15, yardstick=IR_SIM)
+OFFICE = Row("office", do(stepping, EXPLORE), target=30, yardstick=IR_SIM)
 
 
 def sonar() -> list[Row]:
@@ -45,7 +47,6 @@ def sonar() -> list[Row]:
         "people=5": {"people": 5},
         "reflex=True": {"reflex": True},
         "mapper=log-odds": {"mapper": "log-odds"},
-        "body=pioneer": {"body": "pioneer"},
     }
     corrected = do(stepping, EXPLORE, odometry="drift", position_control=True)
     return [
@@ -62,6 +63,7 @@ def sonar() -> list[Row]:
         ),
         Row("navigating", do(stepping, NAVIGATE), yardstick=OFFICE),
         *(Row(name, do(stepping, EXPLORE, **on), yardstick=OFFICE) for name, on in options.items()),
+        Row("body=pioneer", do(stepping, EXPLORE, body="pioneer"), target=0.75, yardstick=OFFICE),
         Row("position_control=True", corrected, target=3, yardstick=IR_SIM),
     ]
 
@@ -99,31 +101,41 @@ def interaction() -> list[Row]:
 
 
 def vector() -> list[Row]:
-    """Vector envs: random steps on all cores, with resets"""
-    batch = do(Row, wall=True, warm_up=False)
+    """Vector envs: random steps, with resets, on all cores unless stated"""
+    batch, offices = do(Row, wall=True, warm_up=False), do(vector_stepping, EXPLORE)
+    serial = batch("64 offices, 1 thread", do(offices, 64, threads=1), yardstick=IR_SIM)
     return [
-        batch("64 offices", do(vector_stepping, EXPLORE, 64), target=40, yardstick=IR_SIM),
-        batch("1,024 homes", do(vector_stepping, HOME, 1024), target=8, yardstick=CARTPOLE),
-        batch("1,024 care sites", do(vector_stepping, CARE_SITE, 1024), "steps/s", 8, CARTPOLE),
-        Row("each office", do(vector_memory, EXPLORE, 64), "MB", 2),
+        batch("64 offices, 2 threads", do(offices, 64, threads=2), target=1.7, yardstick=serial),
+        batch("1,024 offices", do(offices, 1024), target=0.55, yardstick=JAXNAV),
+        batch("1,024 homes", do(vector_stepping, HOME, 1024), target=15, yardstick=CARTPOLE),
+        batch("1,024 care sites", do(vector_stepping, CARE_SITE, 1024), "steps/s", 15, CARTPOLE),
+        Row("each office, at its peak", do(vector_memory, EXPLORE, 128), "MB", 0.4),
     ]
 
 
 def policies() -> list[Row]:
     """Policies: whole episodes, env included"""
     targets = {(EXPLORE, "dp"): 1000, (EXPLORE, "lookahead"): 200}
-    envs = {"explore": EXPLORE, "navigate": NAVIGATE, "home": HOME, "care-site": CARE_SITE}
     aruba = do(deciding, HOME, per_episode=True, presence="aruba")
     return [
         *(
             Row(f"{task}: {name}", do(deciding, env, name), "steps/s", targets.get((env, name)))
-            for task, env in envs.items()
+            for task, env in TASKS.items()
             for name in POLICIES[task]
         ),
         *(
             Row(f"all of Aruba: {name}", do(aruba, f"{name},utility=mixture"), "s", 3)
             for name in ("greedy", "monte-carlo")
         ),
+    ]
+
+
+def sharing() -> list[Row]:
+    """Two processes side by side: the speed of each, against one alone"""
+    return [
+        Row(f"{task}: {name}", do(side_by_side, env, name), "×", 0.8)
+        for task, env in TASKS.items()
+        for name in POLICIES[task]
     ]
 
 
@@ -236,8 +248,8 @@ GROUPS: dict[str, Callable[[], list[Row]]] = {
     group.__name__: group
     for group in (
         *(sonar, wrappers, interaction, vector, policies, planning),
-        *(loading, resets, drawing, start, commands, training, cold),
+        *(loading, resets, drawing, start, commands, training, sharing, cold),
     )
 }
-ON_REQUEST = {"commands", "training", "cold"}
+ON_REQUEST = {"commands", "training", "sharing", "cold"}
 """Groups that take a minute or more, and run only by name or with `all`."""

@@ -13,7 +13,7 @@ from ...envs.common.checks import check_choice, check_number
 from .rows import GROUPS, ON_REQUEST
 from .timing import Measurement, Row, measure
 
-_WIDTHS = (27, 18, 18, 12)
+_WIDTHS = (26, 18, 28, 11)
 
 
 def benchmark(groups: Sequence[str] = (), only: str = "", seconds: float = 0.4) -> None:
@@ -63,7 +63,7 @@ def _table(measurements: list[Measurement]) -> Table:
 def _target(row: Row) -> str:
     if row.target is None:
         return ""
-    if row.yardstick:
+    if row.yardstick or row.unit == "×":
         return f"≥ {row.target:g} ×"
     return f"≥ {row.target:,g}" if row.is_rate else f"≤ {format_figure(row.target, row.unit)}"
 

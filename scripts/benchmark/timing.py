@@ -25,9 +25,9 @@ class Row:
     Attributes:
         name: what is measured.
         setup: returns the `Work`. For a unit that is not timed, it returns the figure itself.
-        unit: a rate such as "steps/s"; "s" for the time that one takes; or "MB" or "%".
-        target: the least speed as a multiple of `yardstick`. Without one, the least rate, or the
-            most seconds, MB or %.
+        unit: a rate such as "steps/s"; "s" for the time that one takes; or "MB", "%" or "×".
+        target: the least speed as a multiple of `yardstick`. Without one, the least rate or ×, or
+            the most seconds, MB or %.
         yardstick: the row whose speed this one is divided by.
         wall: time by the clock on the wall, for work on several cores or in another process.
             Otherwise it is this process's CPU time, which other programs disturb far less.
@@ -44,8 +44,13 @@ class Row:
 
     @property
     def is_rate(self) -> bool:
-        """Whether more is better."""
+        """Whether the figure is things over seconds."""
         return self.unit.endswith("/s")
+
+    @property
+    def more_is_better(self) -> bool:
+        """Whether the target is a least, not a most."""
+        return self.is_rate or self.unit == "×"
 
 
 @dataclass
@@ -78,7 +83,7 @@ class Measurement:
             return None
         if self.yardstick is not None:
             return None if self.ratio is None else self.ratio >= target
-        return self.value >= target if self.row.is_rate else self.value <= target
+        return self.value >= target if self.row.more_is_better else self.value <= target
 
 
 def measure(rows: Sequence[Row], seconds: float = 0.4, turns: int = 5) -> list[Measurement]:

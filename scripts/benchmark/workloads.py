@@ -195,7 +195,8 @@ def peak_memory(code: str) -> float:
 
 
 def vector_memory(env: str, envs: int) -> float:
-    """The MB that each further env of a vector env takes."""
+    """The MB that each further env of a vector env takes, at the fullest of its episode."""
+    vector_stepping(env, 1)  # or compiling might be the peak
     one, many = (peak_memory(f"vector_stepping({env!r}, {n})()") for n in (1, envs + 1))
     return (many - one) / envs
 

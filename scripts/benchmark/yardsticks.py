@@ -2,8 +2,9 @@
 
 import io
 import json
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -55,6 +56,31 @@ def ir_sim() -> Work:
     return work
 
 
+def jaxnav(envs: int = 1024) -> Work:
+    """Random actions in a batch of JaxNav: 24 rays in 11 × 11 cells, and no map.
+
+    It never resets, which is its best case.
+    """
+    require_extra("jaxnav", "jaxmarl")
+    moves = np.random.default_rng(0).uniform([0, -0.6], [1, 0.6], (16, envs, 2))
+    grid = {"map_size": (11, 11), "fill": 0.3}
+    chatter = io.StringIO()  # of its other envs, and of its own default settings
+    with redirect_stdout(chatter), redirect_stderr(chatter):
+        jax, module = import_module("jax"), import_module("jaxmarl.environments.jaxnav")
+        env = module.JaxNav(num_agents=1, lidar_num_beams=24, lidar_max_range=3.2, map_params=grid)
+        keys = jax.random.split(jax.random.key(0), envs)
+        step, (_, state) = jax.jit(jax.vmap(env.step_env)), jax.jit(jax.vmap(env.reset))(keys)
+    actions = [{env.agents[0]: jax.numpy.asarray(move, "float32")} for move in moves]
+
+    def work() -> int:
+        nonlocal state
+        for action in actions:
+            _, state, *_ = jax.block_until_ready(step(keys, state, action))
+        return envs * len(actions)
+
+    return work
+
+
 def dijkstra(free: NDArray[np.bool_], source: tuple[int, int]) -> Work:
     """scipy's search alone, over the 8-connected graph of the `free` cells."""
     from scipy.sparse import csgraph, csr_array
@@ -87,4 +113,5 @@ def rooms(side: int, room: int) -> NDArray[np.bool_]:
 
 
 IR_SIM = Row("ir-sim", ir_sim)
+JAXNAV = Row("JaxNav", jaxnav, wall=True)
 CARTPOLE = Row("CartPole-v1", partial(stepping, "CartPole-v1"))

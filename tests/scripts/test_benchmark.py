@@ -68,3 +68,15 @@ def test_the_dijkstra_yardstick_searches_the_8_connected_grid():
 )
 def test_figures_have_three_digits(value, unit, text):
     assert table.format_figure(value, unit) == text
+
+
+def test_without_jaxnav_our_row_is_still_measured(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jaxmarl", None)
+    peer, ours = measure([Row("ours", taking(0.01), target=1, yardstick=yardsticks.JAXNAV)], 1e-4)
+    assert 'pip install ".[jaxnav]"' in peer.skipped
+    assert (ours.value, ours.met) == (pytest.approx(100), None)
+
+
+def test_a_share_of_the_speed_alone_must_reach_its_target():
+    rows = [Row("shared", lambda share=share: share, "×", 0.8) for share in (0.2, 0.9)]
+    assert [each.met for each in measure(rows)] == [False, True]
