@@ -1,30 +1,35 @@
 """Gymnasium environments for robots that explore. Importing the package registers them."""
 
-from gymnasium import register
+from functools import partial
+
+import gymnasium
 
 __version__ = "0.1.0"
 
-register(
+# Gymnasium's passive checker breaks after a refused first reset. The tests run its full checker.
+_register = partial(gymnasium.register, disable_env_checker=True)
+
+_register(
     "scoutgym/SonarExplore-v0",
     entry_point="scoutgym.envs.sonar.explore:SonarExploreEnv",
     vector_entry_point="scoutgym.envs.sonar.vector:SonarExploreVectorEnv",
 )
-register(
+_register(
     "scoutgym/SonarNavigate-v0",
     entry_point="scoutgym.envs.sonar.navigate:SonarNavigateEnv",
     vector_entry_point="scoutgym.envs.sonar.vector:SonarNavigateVectorEnv",
 )
-register(
+_register(
     "scoutgym/HomeInteraction-v0",
     entry_point="scoutgym.envs.interaction.env:HomeInteractionEnv",
     vector_entry_point="scoutgym.envs.interaction.vector:HomeInteractionVectorEnv",
 )
-register(
+_register(
     "scoutgym/CareSiteInteraction-v0",
     entry_point="scoutgym.envs.interaction.env:CareSiteInteractionEnv",
     vector_entry_point="scoutgym.envs.interaction.vector:CareSiteInteractionVectorEnv",
 )
-register(
+_register(
     "scoutgym/RealRobot-v0",
     entry_point="scoutgym.envs.sonar.real:RealRobotEnv",
     nondeterministic=True,

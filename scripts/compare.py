@@ -60,6 +60,6 @@ def compare(
     try:
         policies.compare(env, policy, **settings, **env_keywords(context.args))
     except (TypeError, ValueError) as error:
-        if not env and str(error).startswith(("Unknown keyword", "Unknown policy")):
+        if not env and str(error).startswith(("Got an unexpected keyword", "Unknown policy")):
             error.add_note("That is for SonarExplore-v0: choose another env with --env.")
         raise

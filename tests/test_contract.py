@@ -103,7 +103,7 @@ def test_a_bad_action_is_explained(name, action, make):
 
 @everywhere
 def test_a_mistyped_keyword_is_explained(name, make):
-    with pytest.raises(TypeError, match=r"Unknown keyword 'colour'.*Choose from"):
+    with pytest.raises(TypeError, match=r"unexpected keyword argument 'colour'.*Choose from"):
         make(name, colour="red")
 
 
@@ -186,3 +186,14 @@ def test_ppo_takes_it_as_it_is(name, make):
     kind = "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
     model = PPO(kind, env, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(16)
     assert env.action_space.contains(model.predict(env.reset(seed=0)[0])[0])
+
+
+@pytest.mark.parametrize("name", SIMULATED)
+def test_a_refused_first_reset_can_be_repeated(name):
+    env = gym.make(name)
+    with pytest.raises(ValueError, match="colour"):
+        env.reset(options={"colour": "red"})
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(env.action_space.sample())
+    env.reset(seed=0)
+    assert env.step(env.action_space.sample())[0] in env.observation_space

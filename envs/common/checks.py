@@ -13,11 +13,15 @@ import numpy as np
 
 def unknown(kind: str, given: object, choices: Iterable[object]) -> str:
     """The message for a name that is not among `choices`."""
+    return f"Unknown {kind} {given!r}.{_advice(given, choices)}"
+
+
+def _advice(given: object, choices: Iterable[object]) -> str:
     names = [str(choice) for choice in choices]
     close = get_close_matches(str(given), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     listed = ", ".join(names[:40]) + (", …" if len(names) > 40 else "")
-    return f"Unknown {kind} {given!r}.{hint} Choose from: {listed or '(none)'}."
+    return f"{hint} Choose from: {listed or '(none)'}."
 
 
 def check_choice(kind: str, given: object, choices: Collection[str]) -> None:
@@ -37,6 +41,9 @@ def check_keywords(
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     }
     for name in given:
+        if name not in valid and kind == "keyword":
+            # TorchRL, for one, looks for Python's own words.
+            raise TypeError(f"Got an unexpected keyword argument {name!r}.{_advice(name, valid)}")
         if name not in valid:
             raise TypeError(unknown(kind, name, valid))
 

@@ -1,21 +1,32 @@
-"""How every model is compiled."""
+"""How every model is compiled. No other module touches numba's internals.
 
+With NUMBA_DISABLE_JIT=1 each kernel is plain Python, for a debugger.
+"""
+
+import hashlib
+import re
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
+from numba.typed import List  # pyright: ignore[reportPrivateImportUsage]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMPILING = not vars(numba.config)["DISABLE_JIT"]
 # Every fast-math liberty but those that assume away NaN and infinity, which carry meaning here.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -35,9 +46,65 @@ def hot_kernel(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> Any:
         return entry(*arguments, **keywords)
 
+    vars(call)["entry"] = entry
     # Other kernels get a copy without the glue for Python, which takes longest to compile.
     overload(call, jit_options=options, strict=False)(lambda *arguments, **keywords: function)
     return cast(Function, call)
+
+
+def specialised(function: Function, *examples: Any) -> Function:
+    """A kernel that skips working out its arguments' types, which costs microseconds a call.
+
+    It must only ever be given arguments of the same types as `examples`.
+    """
+    entry: Any = getattr(function, "entry", function)
+    return entry.compile(tuple(map(numba.typeof, examples))) if _COMPILING else function
+
+
+def kernel_list(item: Any, size: int) -> Any:
+    """A list of `size` times `item`, which costs nothing to hand to a kernel. See `put`."""
+    return _repeat(item, size) if _COMPILING else [item] * size
+
+
+def _entry(function: Function, options: dict[str, Any]) -> Function:
+    compiled: Any = numba.njit(cache=True, **options)(function)
+    # numba watches only the function's own file, and would keep stale callees and constants.
+    # It checks the version first, before it unpickles classes that may have gone since.
+    index: Any = getattr(getattr(compiled, "_cache", None), "_cache_file", None)
+    if not hasattr(index, "_version"):  # with another numba, be slow to start rather than stale
+        return cast(Function, numba.njit(**options)(function))
+    index._version = numba.__version__, _stamp(function.__module__)
+    return compiled
+
+
+@cache
+def _stamp(name: str) -> frozenset[bytes]:
+    """Digests of a module, and of each of ours that it imports, however indirectly."""
+    module = sys.modules[name]
+    source = Path(str(module.__file__)).read_text(encoding="utf-8")
+    stamp = {hashlib.sha256(source.encode()).digest()}
+    for origin, names in _IMPORT.findall(source):
+        prefix = resolve_name(origin, module.__package__) + "." if origin else ""
+        for imported in re.findall(r"[\w.]+", names):
+            # `from a import b` takes a module, or else a name in one.
+            other = prefix + imported if prefix + imported in sys.modules else prefix[:-1]
+            if other.startswith("scoutgym.") and other != name:
+                stamp |= _stamp(other)
+    return frozenset(stamp)
+
+
+@kernel
+def _repeat(item: Any, size: int) -> Any:
+    items: Any = List()  # from Python, its methods would be compiled anew in every process
+    for _ in range(size):
+        items.append(item)
+    return items
+
+
+@kernel
+def put(items: list[Any], index: int, item: Any) -> None:
+    """Replace an item of a `kernel_list`."""
+    items[index] = item
 
 
 def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
@@ -46,10 +113,8 @@ def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
     kind = types.Array(dtype.dtype, 1, "C")
 
     def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        element, array = (
-            context.get_data_type(kind.dtype),
-            context.make_array(kind)(context, builder),
-        )
+        element = context.get_data_type(kind.dtype)
+        array = context.make_array(kind)(context, builder)
         data = cgutils.alloca_once(builder, element, size.literal_value)
         data.align = 64
         length, stride = (
@@ -64,7 +129,7 @@ def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
     return kind(size, dtype), allocate
 
 
-scratch = cast(Callable[[int, Any], Any], intrinsic(_scratch))
+scratch = cast(Callable[[int, Any], Any], intrinsic(_scratch) if _COMPILING else np.zeros)
 """In a kernel, an uninitialised array of a constant size on the stack, good until it returns.
 
 All the envs of a thread then work in the same few cache lines.
@@ -83,25 +148,23 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.intp), hint
 
 
-prefetch = cast(Callable[[int], None], intrinsic(_prefetch))
+prefetch = cast(Callable[[int], None], intrinsic(_prefetch) if _COMPILING else int)
 """In a kernel, start to bring the memory at an address into the cache. Any address is safe."""
 
 
-def _entry(function: Function, options: dict[str, Any]) -> Function:
-    compiled: Any = numba.njit(cache=True, **options)(function)
-    # numba watches only the function's own file, and would keep a stale copy of its callees.
-    # It checks the version first, before it unpickles classes that may have gone since.
-    compiled._cache._cache_file._version = numba.__version__, _source_stamp(function.__module__)
-    return compiled
+def _atomic_add(typing: Any, counter: Any, amount: Any) -> Any:
+    def add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(counter)(context, builder, arguments[0])
+        return builder.atomic_rmw("add", array.data, arguments[1], "acq_rel")
+
+    return types.int64(counter, types.int64), add
 
 
-@cache
-def _source_stamp(module_name: str) -> frozenset[tuple[str, int]]:
-    """When a module, and each of ours that it imports from, was last changed."""
-    module = sys.modules[module_name]
-    stamp = {(module_name, Path(str(module.__file__)).stat().st_mtime_ns)}
-    for value in list(vars(module).values()):
-        origin = getattr(value, "__module__", None)
-        if isinstance(origin, str) and origin.startswith("scoutgym.") and origin != module_name:
-            stamp |= _source_stamp(origin)
-    return frozenset(stamp)
+def _locked_add(counter: Any, amount: int, lock: Any = threading.Lock()) -> int:  # noqa: B008
+    with lock:
+        counter[0] += amount
+        return int(counter[0]) - amount
+
+
+atomic_add = cast(Callable[[Any, int], int], intrinsic(_atomic_add) if _COMPILING else _locked_add)
+"""In a kernel, add to the first of an array of int64 that threads share. Returns the old value."""

@@ -1,10 +1,7 @@
 """The base of the native vector envs: seeding, autoreset, time limits and threads."""
 
-import os
 from abc import ABC, abstractmethod
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -15,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from .checks import check_choice, check_number
+from .threads import Queue, cores, share
 
 MAX_ENVS = 65_536
 MAX_BYTES = 8 * 2**30
@@ -27,7 +25,7 @@ Flags = NDArray[np.bool_]
 class NativeVectorEnv(VectorEnv, ABC):
     """Steps a whole batch in compiled code, and behaves like Gymnasium's SyncVectorEnv.
 
-    A subclass keeps each env's state in arrays, calls `set_spaces`, and writes the five abstract
+    A subclass keeps each env's state in arrays, calls `set_spaces`, and writes the six abstract
     methods. Results do not depend on the number of threads.
 
     Args:
@@ -54,7 +52,7 @@ class NativeVectorEnv(VectorEnv, ABC):
         if max_episode_steps is not None:
             check_number("max_episode_steps", max_episode_steps, 1, whole=True)
         if threads is None:
-            threads = min(_cores(), max(num_envs // self.envs_per_thread, 1), MAX_THREADS)
+            threads = min(cores(), max(num_envs // self.envs_per_thread, 1), MAX_THREADS)
         check_number("threads", threads, 1, MAX_THREADS, whole=True)
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
@@ -64,8 +62,7 @@ class NativeVectorEnv(VectorEnv, ABC):
         self.num_envs, self.threads = int(num_envs), int(min(threads, num_envs))
         self.max_episode_steps, self.render_mode = max_episode_steps, render_mode
         self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
-        bounds = np.linspace(0, self.num_envs, self.threads + 1).astype(int).tolist()
-        self._slices = [slice(*pair) for pair in pairwise(bounds)]
+        self._everyone = np.ones(self.num_envs, bool)
         self._generators: list[Any] = [None] * self.num_envs
         self._seeds = [-1] * self.num_envs
         self._steps = np.zeros(self.num_envs, np.int64)
@@ -104,14 +101,15 @@ class NativeVectorEnv(VectorEnv, ABC):
         """The actions as the kernels want them, or a ValueError. Leave the caller's unchanged."""
 
     @abstractmethod
-    def _step_envs(
-        self, envs: slice, actions: NDArray[Any], active: Flags
-    ) -> tuple[NDArray[np.float64], Flags, Flags]:
-        """Step those of `envs` that are `active`; return rewards, terminations and truncations.
+    def _work(self, actions: NDArray[Any], active: Flags) -> Callable[[Queue], Any]:
+        """A call of a kernel that claims envs from a queue, and steps those that are `active`.
 
-        All arrays cover just that slice, and the results of inactive envs are ignored. Other
-        threads step other slices meanwhile, so the work belongs in a kernel.
+        It must leave the others alone: they are being reset meanwhile.
         """
+
+    @abstractmethod
+    def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
+        """Rewards, terminations and truncations, in fresh arrays. Inactive envs' are ignored."""
 
     @abstractmethod
     def _observations(self) -> Any:
@@ -150,37 +148,25 @@ class NativeVectorEnv(VectorEnv, ABC):
         """Step every env, and restart those that have ended as `autoreset_mode` says."""
         if not self._started:
             raise gym.error.ResetNeeded("Call reset() before step().")
-        actions, resting = self._checked(actions), self._ended.copy()
-        if self.autoreset_mode == AutoresetMode.DISABLED and resting.any():
+        actions, resting, mode = self._checked(actions), self._ended.copy(), self.autoreset_mode
+        restarting = np.count_nonzero(resting)
+        if restarting and mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded('Reset the envs that ended: options={"reset_mask": ended}.')
-        active = ~resting
-        rewards, terminated, truncated = self._step_slices(actions, active)
         self._steps += 1
+        work = self._work(actions, ~resting)
+        share(work, self.num_envs, self.threads, lambda: restarting and self._restart(resting, {}))
+        rewards, terminated, truncated = self._outcomes()
         if self.max_episode_steps is not None:
             truncated |= self._steps >= self.max_episode_steps
-        if resting.any():
+        if restarting:
             rewards[resting], terminated[resting], truncated[resting] = 0.0, False, False
-            self._restart(resting, {})
         self._ended = terminated | truncated
         final = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
+        if mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = self._final_info()
             self._restart(self._ended.copy(), {})
-        infos = _with_masks(self._infos(), np.ones(self.num_envs, bool)) | final
+        infos = _with_masks(self._infos(), self._everyone) | final
         return self._observations(), rewards, terminated, truncated, infos
-
-    def _step_slices(self, actions: NDArray[Any], active: Flags) -> list[NDArray[Any]]:
-        own, *others = [(envs, actions[envs], active[envs]) for envs in self._slices]
-        futures = [_pool(os.getpid()).submit(self._step_envs, *job) for job in others]
-        try:
-            results = [self._step_envs(*own)]
-            for job, future in zip(others, futures, strict=True):
-                # On a busy machine a thread may not have woken yet. Do its work, rather than wait.
-                results.append(self._step_envs(*job) if future.cancel() else future.result())
-        except BaseException:
-            wait(futures)  # or they would write on while the caller handles the error
-            raise
-        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
     def _restart(self, chosen: Flags, options: dict[str, Any]) -> None:
         for index in np.flatnonzero(chosen).tolist():
@@ -210,15 +196,4 @@ class NativeVectorEnv(VectorEnv, ABC):
 
 def _with_masks(info: dict[str, Any], present: Flags) -> dict[str, Any]:
     """Gymnasium pairs each key with one that says which envs have it."""
-    return info | {f"_{key}": present.copy() for key in info}
-
-
-def _cores() -> int:
-    """Those that this process may use, which under a scheduler are not all of the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork inherits none of the threads. They start on demand."""
-    return ThreadPoolExecutor(MAX_THREADS, f"scoutgym-{process}")
+    return info | {"_" + key: present.copy() for key in info}

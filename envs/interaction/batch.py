@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
+from ..common.threads import Queue, claim
 from .fremen import (
     Spectra,
     accumulate,
@@ -89,6 +90,10 @@ class Batch:
         """Move the robots from `first` on, one for each action, and write their observations."""
         _step(first, actions, *self._arguments)
 
+    def step_queue(self, actions: NDArray[np.int64], active: NDArray[Any], queue: Queue) -> None:
+        """The same for the `active` robots that this thread claims."""
+        _step_queue(queue, actions, active, self._arguments)
+
     def presence(self, index: int) -> Presence:
         """The truth of one episode."""
         log, minutes = self.scenario.log, self.scenario.rules.minutes
@@ -104,6 +109,21 @@ def bytes_per_robot(scenario: Scenario) -> int:
     """About how much memory each episode of a batch takes."""
     truth = 0 if scenario.log else scenario.rules.minutes // 8
     return len(scenario.site.names) * (truth + 1800 + 24 * min(scenario.settings.order, 100))
+
+
+@hot_kernel
+def _step_queue(
+    queue: Queue, actions: NDArray[np.int64], active: NDArray[Any], arguments: Any
+) -> None:
+    first, last = claim(queue, 0, _CHUNK)
+    while first < last:
+        start = first
+        for stop in range(first, last + 1):
+            if stop == last or not active[stop]:
+                if stop > start:
+                    _step(start, actions[start:stop], *arguments)
+                start = stop + 1
+        first, last = claim(queue, last - first, _CHUNK)
 
 
 @hot_kernel

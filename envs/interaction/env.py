@@ -48,6 +48,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         self.observation_space = self.batch.observation_space
         self.action_space = gym.spaces.Discrete(self.batch.nodes)
         self.render_mode = render_mode
+        self._started = False
         self._action = np.zeros(1, np.int64)
         self._viewer = None
 
@@ -58,11 +59,14 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         check_no_options(options)
         super().reset(seed=seed)
         self.batch.reset(0, self.np_random)
+        self._started = True
         observation, _, _, _, info = self._result()
         return observation, info
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         """Go to a node, and look for someone there."""
+        if not self._started:
+            raise gym.error.ResetNeeded("Call reset() before step().")
         try:
             goal = operator.index(action)
         except TypeError:

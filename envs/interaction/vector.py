@@ -1,5 +1,7 @@
 """The native vector envs, which `gym.make_vec` picks: one `Batch` of many robots."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
+from ..common.threads import Queue
 from ..common.vector import Flags, NativeVectorEnv
-from .batch import SKIP, Batch, bytes_per_robot
+from .batch import Batch, bytes_per_robot
 from .env import check_no_options
 from .scenario import Scenario
 
@@ -62,12 +65,13 @@ class InteractionVectorEnv(NativeVectorEnv):
             )
         return goals.astype(np.int64)
 
-    def _step_envs(
-        self, envs: slice, actions: NDArray[np.int64], active: Flags
-    ) -> tuple[NDArray[np.float64], Flags, Flags]:
-        self.batch.step(envs.start, np.where(active, actions, SKIP))
-        robots = self.batch.robots[envs]
-        return robots["reward"], np.zeros_like(active), robots["minute"] >= self.rules.last_minute
+    def _work(self, actions: NDArray[np.int64], active: Flags) -> Callable[[Queue], Any]:
+        return partial(self.batch.step_queue, actions, active)
+
+    def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
+        robots = self.batch.robots
+        truncated = robots["minute"] >= self.rules.last_minute
+        return robots["reward"].copy(), np.zeros_like(truncated), truncated
 
     def _observations(self) -> NDArray[np.float32]:
         return self.batch.observations.copy()

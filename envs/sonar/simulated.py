@@ -68,7 +68,7 @@ class SimulatedEnv(SonarEnv):
         if not self._started:
             raise ResetNeeded("Call reset() before step().")
         self._action[...] = checked_action(action)
-        self._batch.advance(0, 1)
+        self._batch.advance(0)
         if self.render_mode:
             self._show()
         return self._outcome()

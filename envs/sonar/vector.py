@@ -1,5 +1,7 @@
 """The native vector envs, which `gym.make_vec` picks: one `Batch` of many simulations."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...robot.body import Body
 from ..common.checks import check_keywords
+from ..common.threads import Queue
 from ..common.vector import Flags, NativeVectorEnv
 from .episodes.simulation import Batch, Settings
 from .mapping import MapSettings, SonarMap
@@ -94,12 +97,13 @@ class SonarVectorEnv(NativeVectorEnv):
             f"(turn, drive), not {actions!r}."
         )
 
-    def _step_envs(
-        self, envs: slice, actions: NDArray[np.float32], active: Flags
-    ) -> tuple[NDArray[np.float64], Flags, Flags]:
-        reports, active = self.batch.reports[envs], active & ~self.paused[envs]
-        reports["action"], reports["active"] = actions, active
-        self.batch.advance(envs.start, envs.stop)
+    def _work(self, actions: NDArray[np.float32], active: Flags) -> Callable[[Queue], Any]:
+        self.batch.reports["action"], self._active = actions, active & ~self.paused
+        return partial(self.batch.advance_queue, self._active)
+
+    def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
+        reports, active = self.batch.reports, self._active
+        self.batch.make_room()
         rewards = np.where(active, reports["reward"], 0.0)
         return rewards, reports["terminated"] & active, reports["truncated"] & active
 

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import typeof
-from numba.typed import List  # pyright: ignore[reportPrivateImportUsage]
 from numpy.typing import NDArray
 
 from ...common.checks import unknown
-from ...common.kernels import kernel
+from ...common.kernels import kernel, kernel_list, put, specialised
+from ...common.threads import Queue, claim
 from ..belief.robot import Belief
 from ..geometry import Pose, pose_of
 from ..settings import PAY_PER_SQUARE_METRE, ExploreSettings, NavigateSettings
@@ -174,23 +172,33 @@ class Batch:
         """Start a new episode in one simulation, and take its first scan."""
         self.simulations[index].reset(rng, options)
         self.refresh(index)
-        self.reports["active"][index] = True
-        self.advance(index, index + 1)
+        self.advance(index)
 
-    def advance(self, first: int, last: int) -> None:
-        """Step the active simulations in a range. Threads may call this on separate ranges."""
-        if self._advance(self._episodes, self.reports, first, last):
-            for index in first + np.flatnonzero(self.reports["cramped"][first:last]):
-                self.simulations[index].make_room()
-                self.refresh(int(index))
+    def advance(self, index: int) -> None:
+        """Step one simulation."""
+        if self._advance(self._episodes, self.reports, index):
+            self._make_room(index)
+
+    def advance_queue(self, active: NDArray[np.bool_], queue: Queue) -> None:
+        """Step the `active` simulations that this thread claims. Then call `make_room`."""
+        _advance_queue(self._episodes, self.reports, active, queue)
+
+    def make_room(self) -> None:
+        """Grow the maps that the last step asked for."""
+        for index in np.flatnonzero(self.reports["cramped"]).tolist():
+            self._make_room(index)
+
+    def _make_room(self, index: int) -> None:
+        self.simulations[index].make_room()
+        self.refresh(index)
 
     def refresh(self, index: int) -> None:
         """Hand the kernels a simulation's arrays again, after any was replaced."""
         episode = self.simulations[index].episode
         if self._episodes is None:
-            self._episodes = _new_list(typeof(episode))
-            self._advance = _entry_point(typeof(self._episodes))
-        _put(self._episodes, index, episode)
+            self._episodes = kernel_list(episode, len(self.simulations))
+            self._advance = specialised(_advance_one, self._episodes, self.reports, 0)
+        put(self._episodes, index, episode)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"simulations": self.simulations, "reports": self.reports, "_episodes": None}
@@ -202,33 +210,21 @@ class Batch:
                 self.refresh(index)
 
 
-@cache
-def _entry_point(episodes: Any) -> Callable[..., bool]:
-    """The compiled function itself: working out the arguments' types would cost 2 µs a call."""
-    compiled: Any = _advance_all
-    return compiled.compile((episodes, typeof(np.zeros(1, REPORT)), typeof(0), typeof(0)))
+@kernel
+def _advance_one(episodes: list[Episode], reports: NDArray[Any], index: int) -> bool:
+    advance(episodes[index], reports[index])
+    return reports[index]["cramped"]
 
 
 @kernel
-def _advance_all(episodes: list[Episode], reports: NDArray[Any], first: int, last: int) -> bool:
-    cramped = False
-    for index in range(first, last):
-        if reports[index]["active"]:
-            episode = episodes[index]
-            if last - first > CACHED:
-                warm(episode)
-            advance(episode, reports[index])
-            cramped |= reports[index]["cramped"]
-    return cramped
-
-
-@kernel
-def _new_list(kind: Any) -> Any:
-    return List.empty_list(kind)  # from Python, this would be compiled anew in every process
-
-
-@kernel
-def _put(episodes: list[Episode], index: int, episode: Episode) -> None:
-    while len(episodes) <= index:
-        episodes.append(episode)
-    episodes[index] = episode
+def _advance_queue(
+    episodes: list[Episode], reports: NDArray[Any], active: NDArray[np.bool_], queue: Queue
+) -> None:
+    first, last = claim(queue, 0, 1)
+    while first < last:
+        for index in range(first, last):
+            if active[index]:
+                if len(episodes) > CACHED:
+                    warm(episodes[index])
+                _advance_one(episodes, reports, index)
+        first, last = claim(queue, last - first, 1)

@@ -1,8 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 CALLEE = """
 from scoutgym.envs.common.kernels import hot_kernel
+{}
 @hot_kernel
 def answer(): return {}
 """
@@ -20,12 +23,20 @@ print(ask(), len(ask.stats.cache_hits))
 """
 
 
-def test_the_cache_is_used_until_a_callee_in_another_file_changes(tmp_path):
+@pytest.mark.parametrize(
+    ("statement", "value"),
+    [
+        ("from .constant import (\n    VALUE,\n)", "VALUE"),
+        ("from . import constant", "constant.VALUE"),
+    ],
+)
+def test_the_cache_is_used_until_a_callees_constant_changes(tmp_path, statement, value):
     def ask():
         return subprocess.check_output([sys.executable, "-B", "-c", ASK], cwd=tmp_path).split()
 
     (tmp_path / "caller.py").write_text(CALLER)
-    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    (tmp_path / "callee.py").write_text(CALLEE.format(statement, value))
+    (tmp_path / "constant.py").write_text("VALUE = 1")
     assert [ask(), ask()] == [[b"1", b"0"], [b"1", b"1"]]
-    (tmp_path / "callee.py").write_text(CALLEE.format(2))
+    (tmp_path / "constant.py").write_text("VALUE = 2")
     assert ask() == [b"2", b"0"]

@@ -160,7 +160,7 @@ def test_a_copy_has_the_map_but_cannot_drive(real):
     [
         ({}, ValueError, "scoutgym emulate"),
         ({"port": "loop://", "driver": "hero"}, ValueError, "pioneer, arduino"),
-        ({"port": "loop://", "world": "lab"}, TypeError, "Unknown keyword 'world'"),
+        ({"port": "loop://", "world": "lab"}, TypeError, "keyword argument 'world'"),
         ({"port": "loop://", "speed": 30}, ValueError, "metres per second"),
         ({"port": 3}, ValueError, "/dev/ttyUSB0"),
     ],
