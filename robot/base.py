@@ -50,6 +50,7 @@ class Robot(ABC):
         model: what it says it is.
         battery: volts, or None if it cannot tell.
         pose: where its odometry puts it.
+        clear: during a drive, the metres known to be free ahead of where it began, or None.
         reflex: whether a driver that can listen as it drives may stop short of an echo.
     """
 
@@ -60,6 +61,7 @@ class Robot(ABC):
     model: str = "robot"
     battery: float | None = None
     pose: Pose = Pose()
+    clear: float | None = None
     reflex: bool = True
 
     def __init__(self, port: str | Link, settings: Any = None) -> None:
@@ -88,9 +90,16 @@ class Robot(ABC):
         with self._stopping_on_error():
             return bool(self._turn(angle))
 
-    def drive(self, distance: float) -> bool:
-        """Drive forward by `distance` metres, or less: see `pose`. True if it hit something."""
+    def drive(self, distance: float, clear: float | None = None) -> bool:
+        """Drive forward by `distance` metres, or less: see `pose`. True if it hit something.
+
+        `clear` is how many metres ahead are known to be free. It drives no farther.
+        """
         check_measure("A drive", distance, 0, LONGEST_DRIVE, "metres")
+        if clear is not None:
+            check_measure("clear", clear, 0, math.inf, "metres")
+            distance = min(distance, clear)
+        self.clear = clear
         with self._stopping_on_error():
             return bool(self._drive(distance))
 

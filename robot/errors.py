@@ -46,7 +46,7 @@ class MotionError(RobotError):
 
 
 class SensorError(RobotError):
-    """The sonar or the bumpers cannot be trusted."""
+    """The sonar, the bumpers or an encoder cannot be trusted."""
 
 
 class StoppedError(RobotError):

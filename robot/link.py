@@ -52,10 +52,20 @@ class Link:
             while True:
                 # The time is read first, so a program that was paused still gets a last look.
                 left = deadline - self.now()
-                data = self._serial.read(CHUNK)
+                data = b""
+                # pyserial's RFC 2217 client gives one byte a call, however many have come.
+                while len(data) < CHUNK and (more := self._serial.read(CHUNK - len(data))):
+                    data += more
                 if data or left <= 0:
                     return data
                 self._wait(left)
+
+    def read_for(self, seconds: float) -> Iterator[bytes]:
+        """The bytes that come within `seconds`, as they come."""
+        deadline, left = self.now() + seconds, seconds
+        while left > 0:
+            left = deadline - self.now()
+            yield self.read(left)
 
     def write(self, data: bytes) -> None:
         """Send `data`."""

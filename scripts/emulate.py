@@ -34,7 +34,8 @@ def emulate(
             metavar="NAME=VALUE",
             help="Repeat for more. Chances: flip, drop, insert (a byte), split, delay "
             "(a message). Seconds on its clock: longest_delay, restart, unplug, deaf, mute, "
-            "motors_off.",
+            "motors_off, stop_button, sonar_off, left_encoder_off, right_encoder_off. The power "
+            "(to 254) that an Arduino robot's motors need to start: friction.",
         ),
     ] = None,
     baud: Annotated[

@@ -6,13 +6,24 @@ from the distance left, never from the time, which keeps them right when an emul
 
 import math
 import re
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base import Pose, Robot, wrap
-from ..errors import MotionError, NoReplyError, RestartError, UnknownModelError
-from .protocol import CONTROL_PERIOD, INVALID, OK, SLOWEST, decode_integers, encode_request
+from ..errors import MotionError, NoReplyError, RestartError, SensorError, UnknownModelError
+from .protocol import (
+    AUTO_STOP,
+    CONTROL_PERIOD,
+    FULL_POWER,
+    INVALID,
+    OK,
+    SLOWEST,
+    decode_integers,
+    encode_request,
+    ticks_between,
+)
 from .session import BARE_STOP, PING_WAIT, STOP, Session
 from .settings import REFERENCE, SERVO_RATE, SERVO_SETTLING, ArduinoSettings
 
@@ -20,6 +31,10 @@ APPROACH = 0.6
 """Seconds. A wheel runs no faster than would bring it to its goal in this time."""
 CREEP = 0.02
 """Metres per second for the last of a move."""
+RUN_ON = AUTO_STOP + 0.2
+"""Seconds for which a robot that loses its host keeps its speed."""
+MARGIN = 0.06
+"""Metres past the clear distance that it may then reach: the reflex leaves more."""
 STILL = 0.04
 """Seconds without a tick after which the wheels are at rest."""
 ECHO_DECAY = 0.02
@@ -30,6 +45,8 @@ CONFIRMATIONS = 3
 """How often a jump must be read again. Once is too few: totals that lose a digit look alike."""
 ASTRAY = 0.08
 """Metres that one wheel may run ahead of the other."""
+LEFT_BEHIND = 0.015
+"""Metres that one wheel may run while the other counts nothing, before that one is tested."""
 BACKWARDS = 0.03
 """Metres that a wheel may run the wrong way."""
 COASTING = 0.1
@@ -74,6 +91,8 @@ class Arduino(Robot):
             self.session.command(encode_request("c", pin, 0))
             self.session.command(encode_request("w", pin, 1))  # The pull-up.
         self._directions: Ticks = (0, 0)
+        self._was_blocked = False
+        self._coasting = SLOWEST / self.settings.ticks_per_metre  # learnt from each move
         self._ticks = self._ticks_at_rest()
 
     def _require(self, request: bytes, feature: str) -> None:
@@ -99,37 +118,34 @@ class Arduino(Robot):
         self._read_encoders()
         if self._pressed():
             return True
-        return distance >= 0.01 and self._roll((1, 1), distance, self.body.speed)
+        clear = distance if self.clear is None else self.clear
+        if self.clear is not None:  # Coarse encoders allow no speed slow enough to go all the way.
+            distance = min(distance, clear + MARGIN - self._run_on(SLOWEST))
+        return distance >= 0.01 and self._roll((1, 1), distance, self.body.speed, clear)
 
-    def _roll(self, directions: Ticks, distance: float, speed: float) -> bool:
+    def _run_on(self, speed: float) -> float:
+        """Metres that it rolls without a host. The controller lets `speed` be 2 ticks too high."""
+        return (speed + 2) * RUN_ON / self.settings.ticks_per_period(1)
+
+    def _roll(
+        self, directions: Ticks, distance: float, speed: float, clear: float = math.inf
+    ) -> bool:
         """Roll each wheel `distance` metres its own way, then stop. True if one was blocked."""
-        per_metre = self.settings.ticks_per_metre
-        goal, astray = distance * per_metre, ASTRAY * per_metre
-        slowest = max(self.settings.ticks_per_period(CREEP), SLOWEST)
-        fastest = max(self.settings.ticks_per_period(speed), slowest)
-        # Stop one control period early: that is how late the board and the wheels react.
-        early = min(slowest, goal / 2)
-        # This also resets the controller, which takes all ticks since the last stop for speed.
-        self.session.command(BARE_STOP)
-        self._directions = directions
-        start, already_pressed = self._ticks, self._pressed()
-        deadline = self.link.now() + 3 * distance / speed + 15
-        stall = _StallWatch(self.link.now(), 0.002 * per_metre)
+        per_period = self.settings.ticks_per_period
+        slowest = max(per_period(CREEP), SLOWEST)
+        goal = distance - min(self._coasting, 0.75 * distance)
+        left, right = wheels = self._set_off(directions)
+        already_pressed = self._pressed()
+        deadline = self.link.now() + 3 * distance / speed + 30
         collided = False
-        done = [0, 0]
-        while sum(done) / 2 < goal - early and not collided:
-            ahead = (done[0] - done[1]) / 2
-            cruise = min(max((goal - sum(done) / 2) * CONTROL_PERIOD / APPROACH, slowest), fastest)
-            trim = min(max(ahead * 2 * CONTROL_PERIOD / APPROACH, -cruise / 2), cruise / 2)
-            speeds = [max(round(cruise + side * trim), SLOWEST - 1) for side in (-1, 1)]
-            # Sent afresh each time round, so that a damaged one holds for milliseconds only.
-            request = encode_request("m", speeds[0] * directions[0], speeds[1] * directions[1])
-            stops = self.session.stops
-            self.session.attempt(request, lambda line: line == OK or None)
-            self.link.sleep(0.001)
-            self._read_encoders()
-            done = [(self._ticks[wheel] - start[wheel]) * directions[wheel] for wheel in (0, 1)]
-            if min(done) < -BACKWARDS * per_metre:
+        while (done := (left.travel + right.travel) / 2) < goal and not collided:
+            safe = per_period((clear + MARGIN - done - self._run_on(0)) / RUN_ON)
+            cruise = max(min(per_period(min((distance - done) / APPROACH, speed)), safe), slowest)
+            trim = per_period((left.travel - right.travel) / APPROACH)
+            trim = min(max(trim, -cruise / 2), cruise / 2)
+            left.speed, right.speed = (max(round(cruise + t), SLOWEST) for t in (-trim, trim))
+            self._spin(wheels)
+            if min(left.travel, right.travel) < -BACKWARDS:
                 raise MotionError(
                     "A wheel's count runs the wrong way. With the wheels off the ground, check "
                     "that no motor's or encoder's wires are reversed, or swapped left for right."
@@ -139,15 +155,66 @@ class Arduino(Robot):
                     "The robot did not finish its move in time, and was stopped. The line may "
                     "be noisy, or the battery low."
                 )
-            if self.session.stops != stops:
-                stall.restart(self.link.now())
             collided = (
-                stall.stalled(self.link.now(), done, min(speeds))
-                or abs(done[0] - done[1]) > astray
+                left.stalled
+                or right.stalled
+                or abs(left.travel - right.travel) > ASTRAY
                 or bool(self._pressed() - already_pressed)
             )
+        stopped_at = self._ticks
         self._come_to_rest()
+        if not collided:
+            coasted = sum(map(abs, map(ticks_between, stopped_at, self._ticks))) / 2
+            self._coasting += (coasted / self.settings.ticks_per_metre - self._coasting) / 2
+        # A wheel that stood while the other ran, or stands move after move, may not be blocked.
+        for side, wheel in enumerate(wheels):
+            stuck = wheel.stalled and not wheel.mark and self._was_blocked
+            if stuck or wheels[1 - side].travel - wheel.other_at_mark > LEFT_BEHIND:
+                self._check_counts(side, -wheel.direction)
+        self._was_blocked = collided
         return collided
+
+    def _check_counts(self, side: int, direction: int) -> None:
+        """Back one wheel off for a moment. One that was only blocked then counts."""
+        wheels = self._set_off((0, direction) if side else (direction, 0))
+        wheel = wheels[side]
+        wheel.speed = max(round(self.settings.ticks_per_period(self.body.speed)), SLOWEST)
+        deadline = self.link.now() + 15
+        while not (wheel.mark or wheel.stalled or self.link.now() > deadline):
+            self._spin(wheels)
+        self._come_to_rest()
+        if not wheel.mark:
+            raise SensorError(
+                f"The {('left', 'right')[side]} wheel's encoder counts nothing, whichever way the "
+                "wheel is driven. Check the encoder's wires. If the wheel does not turn either, "
+                "check its motor and the motors' battery."
+            )
+
+    def _set_off(self, directions: Ticks) -> list["_Wheel"]:
+        # This resets the controller, which takes all ticks since the last stop for speed.
+        self.session.command(BARE_STOP)
+        self._directions = directions
+        return [_Wheel(direction) for direction in directions]
+
+    def _spin(self, wheels: list["_Wheel"]) -> None:
+        """Send the wheels' speeds, and see how far they have come."""
+        began, stops = self.link.now(), self.session.stops
+        # Sent afresh each time round, so that a damaged one holds for milliseconds only.
+        request = encode_request("m", *(wheel.speed * wheel.direction for wheel in wheels))
+        self.session.attempt(request, lambda line: line == OK or None)
+        self.link.sleep(0.001)
+        for wheel, metres in zip(wheels, self._read_encoders(), strict=True):
+            wheel.travel += metres * wheel.direction
+        # One round counts for little, or a host that was paused would find a stall on waking.
+        seconds = min(self.link.now() - began, 0.1)
+        least = max(0.002, 2 / self.settings.ticks_per_metre)
+        for wheel, other in zip(wheels, wheels[::-1], strict=True):
+            if wheel.travel - wheel.mark >= least:
+                wheel.mark, wheel.other_at_mark = wheel.travel, other.travel
+            elif self.session.stops == stops:
+                wheel.strain(seconds)
+                continue
+            wheel.power = wheel.at_full_power = 0.0
 
     def _come_to_rest(self) -> None:
         self.session.command(STOP)
@@ -157,7 +224,7 @@ class Arduino(Robot):
             before = self._ticks
             self.link.sleep(STILL)
             self._read_encoders()
-            if max(abs(now - then) for now, then in zip(self._ticks, before, strict=True)) <= 1:
+            if _farthest(before, self._ticks) <= 1:
                 return
             self.session.command(BARE_STOP)
         raise MotionError("The robot's wheels still turn after it was told to stop. Cut its power.")
@@ -211,13 +278,13 @@ class Arduino(Robot):
             self.link.sleep(STILL)
         raise MotionError("The encoders count though the motors are off. Check their wires.")
 
-    def _read_encoders(self) -> None:
-        """Add the wheels' travel to the pose."""
+    def _read_encoders(self) -> tuple[float, float]:
+        """Add the wheels' travel to the pose, and return it in metres."""
         self.check_running()
         per_metre = self.settings.ticks_per_metre
 
         def near(one: Ticks, other: Ticks) -> bool:
-            return max(abs(one[0] - other[0]), abs(one[1] - other[1])) <= JUMP * per_metre
+            return _farthest(one, other) <= JUMP * per_metre
 
         # The firmware can misread a total, and the line can damage it: believe no jump at once.
         ticks, confirmations = self._ticks, 0
@@ -239,9 +306,7 @@ class Arduino(Robot):
                 "The board seems to have restarted, which stops the robot and loses its odometry. "
                 "Motors that share the board's power supply often cause this. Connect again."
             )
-        left, right = (
-            (now - then) / per_metre for now, then in zip(ticks, self._ticks, strict=True)
-        )
+        left, right = (change / per_metre for change in map(ticks_between, self._ticks, ticks))
         turn = (right - left) / self.settings.track
         chord = (left + right) * math.sin(turn / 2) / turn if turn else left
         x, y, heading = self.pose
@@ -250,13 +315,19 @@ class Arduino(Robot):
             x + chord * math.cos(course), y + chord * math.sin(course), wrap(heading + turn)
         )
         self._ticks = ticks
+        return left, right
 
     def _fell_to_zero(self, ticks: Ticks) -> bool:
         """Whether a restart explains a jump to `ticks` better than the wheels' own travel does."""
-        moves = zip(ticks, self._ticks, self._directions, strict=True)
-        as_driven = all((now - then) * direction > 0 for now, then, direction in moves)
+        moves = zip(map(ticks_between, self._ticks, ticks), self._directions, strict=True)
+        as_driven = all(change * direction > 0 for change, direction in moves)
         leeway = 2 if as_driven else COASTING * self.settings.ticks_per_metre
         return max(map(abs, ticks)) <= min(leeway, max(map(abs, self._ticks)) / 2)
+
+
+def _farthest(old: Ticks, new: Ticks) -> int:
+    """The larger of the two totals' changes."""
+    return max(map(abs, map(ticks_between, old, new)))
 
 
 def _echo(line: bytes) -> int | None:
@@ -265,27 +336,31 @@ def _echo(line: bytes) -> int | None:
     return reply[0] if reply and 0 <= reply[0] <= LONGEST_PING else None
 
 
-class _StallWatch:
-    """Tells a blocked wheel from one whose motor is still winding up."""
+@dataclass
+class _Wheel:
+    """A wheel during one move. It has stalled only if it stands at full power.
 
-    def __init__(self, now: float, least: float) -> None:
-        self.least = max(least, 2)
-        self.marks = [0, 0]
-        self.restart(now)
+    Attributes:
+        direction: 1 forward, -1 back.
+        speed: what it is told, in ticks per period.
+        travel: metres that it has rolled in its direction.
+        mark, other_at_mark: its travel and the other wheel's, when it was last seen to turn.
+        power, at_full_power: the least power that it has reached since, and seconds at the top.
+    """
 
-    def restart(self, now: float) -> None:
-        self.since = [now, now]
-        self.polls = [0, 0]
+    direction: int
+    speed: int = 0
+    travel: float = 0.0
+    mark: float = 0.0
+    other_at_mark: float = 0.0
+    power: float = 0.0
+    at_full_power: float = 0.0
 
-    def stalled(self, now: float, done: list[int], speed: int) -> bool:
-        """Whether a wheel that is told to run at `speed` has stood still for too long."""
-        # The published gains add 0.4 × speed to a standing wheel's power each period.
-        patience = min(max(150 / (0.4 * speed) * CONTROL_PERIOD, 0.7), 3.0)
-        for wheel in (0, 1):
-            self.polls[wheel] += 1
-            if done[wheel] - self.marks[wheel] >= self.least:
-                self.marks[wheel], self.since[wheel], self.polls[wheel] = done[wheel], now, 0
-            # Polls count too, or a host that was paused would find a stall on waking.
-            elif now - self.since[wheel] > patience and self.polls[wheel] > 10:
-                return True
-        return False
+    @property
+    def stalled(self) -> bool:
+        return self.at_full_power > 0.25
+
+    def strain(self, seconds: float) -> None:
+        # The published gains add 0.4 × speed, rounded down, to a standing wheel's power a period.
+        self.power += 2 * self.speed // 5 * seconds / CONTROL_PERIOD
+        self.at_full_power += seconds * (self.power >= FULL_POWER)

@@ -4,17 +4,24 @@ import math
 from dataclasses import dataclass
 
 from ..emulation.device import Device, PlacedBody
-from .protocol import CONTROL_PERIOD, INVALID, OK, RequestReader, to_integer
+from .protocol import (
+    AUTO_STOP,
+    CONTROL_PERIOD,
+    FULL_POWER,
+    INVALID,
+    OK,
+    RequestReader,
+    to_integer,
+    wrapped,
+)
 from .settings import REFERENCE, SERVO_ANGLES, ArduinoSettings
 
-AUTO_STOP = 2.0
-"""Seconds after the last `m` or `o` at which the power is cut."""
 NO_PULSE = 0.69
 """Seconds for which a ping without an echo blocks the board."""
 TOP_SPEED = 0.5
 """Metres per second at full power."""
 FRICTION = 15
-"""The power, out of 255, below which a motor does not turn."""
+"""The power, out of 255, that a good motor needs to start. Three quarters keeps it turning."""
 MOTOR_LAG = 0.04
 """Seconds: the time constant of a motor's speed."""
 HORN_RATE = 400.0
@@ -44,9 +51,9 @@ class _Wheel:
         error = self.target - speed
         change = proportional * error - derivative * (speed - self.last_speed) + self.integral
         output = self.output + (int(change / divisor) if divisor else 0)
-        if abs(output) < 255:
+        if abs(output) < FULL_POWER:
             self.integral += integral * error
-        self.power = self.output = min(max(output, -255), 255)
+        self.power = self.output = min(max(output, -FULL_POWER), FULL_POWER)
         self.last_count, self.last_speed = int(self.count), speed
 
 
@@ -139,7 +146,7 @@ class ArduinoEmulator(Device):
                 pressed = self._touching and first in self.settings.bumpers
                 return b"%d" % (self._levels.get(first % 256, 0) and not pressed)
             case "e":
-                return b"%d %d" % (left.count, right.count)
+                return b"%d %d" % (wrapped(int(left.count), 32), wrapped(int(right.count), 32))
             case "p":
                 return b"%d" % self._ping(first)
             case "t":
@@ -167,7 +174,7 @@ class ArduinoEmulator(Device):
     def _power(self, *powers: int) -> None:
         for wheel, power in zip(self._wheels, powers, strict=True):
             wheel.forget()
-            wheel.power = min(max(power, -255), 255)
+            wheel.power = min(max(power, -FULL_POWER), FULL_POWER)
 
     def _ping(self, pin: int) -> int:
         reach = math.inf
@@ -175,7 +182,7 @@ class ArduinoEmulator(Device):
             if sonar.pin == pin:
                 horn = 90 if sonar.servo is None else self._servos[sonar.servo].horn
                 angle = min(SERVO_ANGLES, key=lambda stop: abs(stop - horn))
-                reach = float(self.world.ping()[self._mounts[sonar, angle]])
+                reach = float(self._echoes()[self._mounts[sonar, angle]])
                 if self.settings.reports_no_echo:
                     reach = min(reach, self.settings.max_range + 0.2)
         echoed = math.isfinite(reach)
@@ -201,9 +208,11 @@ class ArduinoEmulator(Device):
                 servo.turn(seconds)
         if not self.moving:
             return
+        powered = "motors_off" not in self.failed
         for wheel in self._wheels:
-            thrust = max(abs(wheel.power) - FRICTION, 0) / (255 - FRICTION)
-            steady = math.copysign(thrust * TOP_SPEED, wheel.power) * (not self.motors_locked)
+            friction = (self.friction or FRICTION) * (0.75 if wheel.speed else 1)
+            thrust = max(abs(wheel.power) - friction, 0) / (FULL_POWER - friction)
+            steady = math.copysign(thrust * TOP_SPEED, wheel.power) * powered
             wheel.speed = steady + (wheel.speed - steady) * math.exp(-seconds / MOTOR_LAG)
             if not steady and abs(wheel.speed) < 0.002:
                 wheel.speed = 0.0
@@ -217,5 +226,5 @@ class ArduinoEmulator(Device):
         # The tyres grip, so a blocked robot's wheels stand still.
         if blocked:
             left.speed, right.speed = -spin / seconds, spin / seconds
-        left.count += (driven - spin) * self._per_metre
-        right.count += (driven + spin) * self._per_metre
+        left.count += (driven - spin) * self._per_metre * ("left_encoder_off" not in self.failed)
+        right.count += (driven + spin) * self._per_metre * ("right_encoder_off" not in self.failed)

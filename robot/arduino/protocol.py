@@ -4,6 +4,9 @@ import re
 
 CONTROL_PERIOD = 0.033
 """Seconds between runs of the firmware's speed controller."""
+AUTO_STOP = 2.0
+"""Seconds after the last motor command at which the firmware cuts the power."""
+FULL_POWER = 255
 SLOWEST = 5
 """Ticks per period. The controller never corrects an error under 3, so 2 does not move at all."""
 LONGEST_LINE = 64
@@ -24,6 +27,17 @@ def decode_integers(line: bytes, count: int) -> tuple[int, ...] | None:
     if len(words) == count and all(re.fullmatch(rb"0|-?[1-9]\d{0,9}", word) for word in words):
         return tuple(map(int, words))
     return None
+
+
+def ticks_between(old: int, new: int) -> int:
+    """The change in an encoder's total, which wraps at 32 bits, or in some forks at 16."""
+    short = min(old, new) >= -(2**15) and max(old, new) < 2**16 and abs(new - old) > 3 * 2**14
+    return wrapped(new - old, 16 if short else 32)
+
+
+def wrapped(number: int, bits: int) -> int:
+    """What a signed integer of so many bits holds of `number`."""
+    return (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
 
 
 class LineReader:
@@ -66,4 +80,4 @@ class RequestReader:
 def to_integer(argument: bytes) -> int:
     """An argument as the firmware reads it: its leading digits in 16 bits, or else 0."""
     digits = re.match(rb"\s*([+-]?\d+)", argument)
-    return (int(digits[1]) + 32768) % 65536 - 32768 if digits else 0
+    return wrapped(int(digits[1]), 16) if digits else 0

@@ -116,14 +116,11 @@ class Session:
         return False
 
     def _lines(self, patience: float) -> list[bytes]:
-        deadline = self.link.now() + patience
-        while True:
-            left = deadline - self.link.now()
-            data = self.link.read(left)
+        for data in self.link.read_for(patience):
             self._heard = (self._heard + data)[-200:]
-            lines = self._reader.feed(data)
-            if lines or left <= 0:
+            if lines := self._reader.feed(data):
                 return lines
+        return []
 
     def _silence(self, connecting: bool) -> OSError:
         port = self.link.port

@@ -33,7 +33,8 @@ class Device(ABC):
     Attributes:
         now: seconds on its own clock.
         period: seconds between runs of its control loop.
-        motors_locked: whether the stop button is down, or the motors' battery is off.
+        failed: the names in `Faults` of the parts that have failed by now.
+        friction: the power, out of 255, that a hobby motor needs to start. 0 is a good motor's.
     """
 
     period: float
@@ -42,7 +43,8 @@ class Device(ABC):
     def __init__(self, world: PlacedBody) -> None:
         self.world = world
         self.now = 0.0
-        self.motors_locked = False
+        self.failed: set[str] = set()
+        self.friction = 0.0
         self._next_tick = self.period
         self._awake_at = 0.0
         self._outbox: deque[tuple[float, bytes]] = deque()
@@ -99,6 +101,10 @@ class Device(ABC):
     @abstractmethod
     def _tick(self) -> None:
         """Run the control loop once."""
+
+    def _echoes(self) -> NDArray[np.floating]:
+        ranges = self.world.ping()
+        return np.full_like(ranges, math.inf) if "sonar_off" in self.failed else ranges
 
     def _say(self, message: bytes, after: float = 0.0) -> None:
         self._outbox.append((self.now + after, message))

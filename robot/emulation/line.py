@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields
 from ..body import check_measure
 from .device import Device
 
-_CHANCES = ("flip", "drop", "insert", "split", "delay")
+_LIMITS = dict.fromkeys(("flip", "drop", "insert", "split", "delay"), (1,)) | {"friction": (254,)}
+_PARTS = ("motors_off", "stop_button", "sonar_off", "left_encoder_off", "right_encoder_off")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class Faults:
         unplug: when the port vanishes.
         deaf: when the robot stops hearing the host.
         mute: when the host stops hearing the robot.
-        motors_off: when the stop button is pressed, or the motors' battery dies.
+        motors_off: when the motors lose their power.
+        stop_button: when a Pioneer's is pressed. It still reports that its motors are on.
+        sonar_off: from when no sonar hears an echo.
+        left_encoder_off, right_encoder_off: when that encoder of an Arduino robot stops counting.
+        friction: the power, out of 255, that an Arduino robot's motors need to start.
     """
 
     flip: float = 0.0
@@ -39,11 +44,16 @@ class Faults:
     deaf: float = math.inf
     mute: float = math.inf
     motors_off: float = math.inf
+    stop_button: float = math.inf
+    sonar_off: float = math.inf
+    left_encoder_off: float = math.inf
+    right_encoder_off: float = math.inf
+    friction: float = 0.0
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            high, unit = (1, "") if field.name in _CHANCES else (math.inf, "seconds")
-            check_measure(field.name, getattr(self, field.name), 0, high, unit)
+            limit = _LIMITS.get(field.name, (math.inf, "seconds"))
+            check_measure(field.name, getattr(self, field.name), 0, *limit)
 
 
 class Line:
@@ -76,7 +86,7 @@ class Line:
     def advance(self, until: float) -> bytes:
         """Run up to the time `until`. Returns the bytes that reach the host meanwhile."""
         device, faults = self.device, self.faults
-        arrived = b""
+        arrived, device.friction = b"", faults.friction
         while True:
             for message in device.advance(min(self.next_event, until)):
                 if device.now < faults.mute:
@@ -84,7 +94,7 @@ class Line:
             if self._restarted_at < faults.restart <= device.now:
                 self._restarted_at = faults.restart
                 device.restart()
-            device.motors_locked = device.now >= faults.motors_off
+            device.failed = {part for part in _PARTS if device.now >= getattr(faults, part)}
             while self._to_device and self._to_device[0][0] <= device.now:
                 device.receive(self._to_device.popleft()[1])
             while self._to_host and self._to_host[0][0] <= device.now:

@@ -7,7 +7,9 @@ keeps them right when an emulator runs fast.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +35,16 @@ CREEP = 10
 REACTION = 0.8
 """Seconds from an obstacle at which its echo ends a drive: a disc fires three times a second."""
 _ALL_PRESSED = 0b11111
+
+
+class _Move(NamedTuple):
+    """A turn or a drive. `remaining` is in degrees or centimetres, and `duration` in seconds."""
+
+    begin: Callable[[], None]
+    feed: Callable[[], None]
+    remaining: Callable[[], float]
+    duration: float
+    must_stop: Callable[[Sip], bool] = lambda _: False
 
 
 class Pioneer(Robot):
@@ -72,7 +84,7 @@ class Pioneer(Robot):
                 self.session.send(Command.STOP)
                 self.session.send(Command.ENABLE, 1)
             if self._listen()[-1].motors_on:
-                return
+                break
         self._check_motors()
 
     def _turn(self, angle: float) -> bool:
@@ -88,7 +100,7 @@ class Pioneer(Robot):
         if remaining() < 1:
             return False
         self.session.send(Command.SETRV, round(math.degrees(self.body.turn_rate)))
-        return self._move(head, head, remaining, abs(angle) / self.body.turn_rate)
+        return self._move(_Move(head, head, remaining, abs(angle) / self.body.turn_rate))
 
     def _drive(self, distance: float) -> bool:
         self._catch_up()
@@ -101,25 +113,25 @@ class Pioneer(Robot):
 
         if remaining() < 1:
             return False
+
+        def must_stop(sip: Sip) -> bool:
+            if self._speed(sip) > 1300 * self.body.speed + 50 or remaining() < -10:
+                raise MotionError(
+                    f"The robot went too fast or too far ({self._speed(sip) / 1000:.2f} m/s, with "
+                    f"a cap of {self.body.speed:g}), and was stopped. Check the cable, which may "
+                    "lose commands, and the `model` and units in the settings."
+                )
+            return self._in_the_way(sip, remaining() / 100)
+
         # No command is acknowledged, so the cap goes with every move, and is checked.
         self.session.send(Command.SETV, round(self.body.speed * 1000))
-        return self._move(
-            lambda: self.session.send(Command.MOVE, round(distance * 1000)),
-            lambda: self.session.send(Command.PULSE),
-            remaining,
-            distance / self.body.speed,
-            unsafe=lambda sip: self._too_fast(sip) or self._in_the_way(sip, remaining() / 100),
-        )
+        begin = partial(self.session.send, Command.MOVE, round(distance * 1000))
+        feed = partial(self.session.send, Command.PULSE)
+        return self._move(_Move(begin, feed, remaining, distance / self.body.speed, must_stop))
 
-    def _move(
-        self,
-        begin: Callable[[], None],
-        feed: Callable[[], None],
-        remaining: Callable[[], float],
-        duration: float,
-        unsafe: Callable[[Sip], bool] = lambda _: False,
-    ) -> bool:
-        """Watch a move to its end, then stop. `remaining` is in degrees or centimetres."""
+    def _move(self, move: _Move) -> bool:
+        """Watch a move to its end, then stop."""
+        begin, feed, remaining, duration, must_stop = move
         for _ in range(IDLE_SIPS):  # After a stall the firmware rests the motors, and says so.
             if self._status.stalled:
                 self.session.send(Command.STOP)
@@ -134,7 +146,7 @@ class Pioneer(Robot):
             sips = self._listen()
             self._check_motors()
             collided = any(self._hit(sip, before) for sip in sips)
-            if collided or remaining() < -10 or any(map(unsafe, sips)):
+            if collided or any(map(must_stop, sips)):
                 self._halt()
                 break
             idle = 0 if self._speed(self._status) > CREEP / 2 else idle + 1
@@ -247,10 +259,11 @@ class Pioneer(Robot):
         self._status = sip
 
     def _check_motors(self) -> None:
-        if not self._status.motors_on:
+        if self._status.stop_pressed or not self._status.motors_on:
+            cause = "stop button is pressed" if self._status.stop_pressed else "motors are disabled"
             raise MotorsDisabledError(
-                "The robot's motors are disabled. Release its red stop button, press its MOTORS "
-                "button, and reset the env."
+                f"The robot's {cause}. Release its red stop button, press its MOTORS button, and "
+                "reset the env."
             )
 
     def _hit(self, sip: Sip, before: Sip) -> bool:
@@ -266,9 +279,6 @@ class Pioneer(Robot):
 
     def _speed(self, sip: Sip) -> float:
         return sip.speed * self._facts.speed_unit
-
-    def _too_fast(self, sip: Sip) -> bool:
-        return self._speed(sip) > 1300 * self.body.speed + 50
 
     def _in_the_way(self, sip: Sip, remaining: float) -> bool:
         """Whether something has stepped into the `remaining` metres since they were planned."""

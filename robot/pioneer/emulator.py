@@ -177,9 +177,10 @@ class PioneerEmulator(Device):
                 turn.hold(math.degrees(0.02 * (right - left) / self.facts.track))
 
     def _tick(self) -> None:
-        self._motors &= not self.motors_locked
+        self._motors &= "motors_off" not in self.failed
         # The watchdog leaves the setpoints alone, so any command sets the robot going again.
         allowed = self._motors and self.now - self._heard_at < WATCHDOG
+        allowed &= "stop_button" not in self.failed
         wanted = self._drive.wanted(self.period) * allowed
         self._drive.ramp(wanted, self.period)
         self._turn.ramp(self._turn.wanted(self.period) * allowed, self.period)
@@ -206,7 +207,7 @@ class PioneerEmulator(Device):
 
     def _fire(self, firing: int) -> None:
         """Each array fires its next disc."""
-        ranges = self.world.ping()
+        ranges = self._echoes()
         for array in range(self._arrays):
             if discs := [disc for disc in self._order if disc // _ARRAY == array]:
                 disc = discs[firing % len(discs)]
@@ -234,7 +235,7 @@ class PioneerEmulator(Device):
             right_stalled=stalled,
             front_bumpers=middle_segment * (self._contact > 0),
             rear_bumpers=middle_segment * (self._contact < 0),
-            flags=self._motors | arrays << 1 | self.motors_locked << 5,
+            flags=self._motors | arrays << 1 | ("stop_button" in self.failed) << 5,
             sonar=tuple(self._readings),
         )
 

@@ -159,6 +159,11 @@ class Sip:
         return bool(self.flags & 1)
 
     @property
+    def stop_pressed(self) -> bool:
+        """Whether the stop button is down. The motors may be on even so."""
+        return bool(self.flags & 1 << 5)
+
+    @property
     def stalled(self) -> bool:
         """Whether either wheel is."""
         return self.left_stalled or self.right_stalled

@@ -101,12 +101,7 @@ class Session:
         )
 
     def _listen(self, patience: float) -> list[Sip]:
-        deadline = self.link.now() + patience
-        while True:
-            left = deadline - self.link.now()
-            sips = self._sips(self.link.read(left))
-            if sips or left <= 0:
-                return sips
+        return next(filter(None, map(self._sips, self.link.read_for(patience))), [])
 
     def _sips(self, data: bytes) -> list[Sip]:
         payloads = self._reader.feed(data)
@@ -160,13 +155,9 @@ class Session:
 
     def _payload(self, patience: float) -> bytes | None:
         """The latest payload, once there is one."""
-        deadline = self.link.now() + patience
-        while True:
-            left = deadline - self.link.now()
-            data = self.link.read(left)
+        for data in self.link.read_for(patience):
             self._bytes_heard += len(data)
             if payloads := self._reader.feed(data):
                 self._frames_heard += 1
                 return payloads[-1]
-            if left <= 0:
-                return None
+        return None

@@ -1,7 +1,12 @@
 import errno
 import os
+import socket
+import threading
+from types import SimpleNamespace
 
 import pytest
+import serial
+from serial.rfc2217 import PortManager
 
 from scoutgym.robot import errors
 from scoutgym.robot.emulation.ports import SocketPort, TerminalPort
@@ -61,3 +66,24 @@ def test_a_url_without_a_descriptor():
     link.write(b"echo")
     assert link.read(30) == b"echo"
     assert link.read(0.01) == b""
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pyserial's own threads
+def test_a_read_over_rfc2217_takes_all_that_has_come():
+    def serve():
+        with listener.accept()[0] as host:
+            manager = PortManager(
+                serial.serial_for_url("loop://"), SimpleNamespace(write=host.send)
+            )
+            while data := host.recv(1024):
+                host.send(b"".join(manager.filter(data)))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        link = Link(f"rfc2217://127.0.0.1:{listener.getsockname()[1]}")
+        link.write(b"x" * 100)
+        deadline = link.now() + 30
+        while link._serial.in_waiting < 100 and link.now() < deadline:
+            link.sleep(0.01)
+        assert link.read() == b"x" * 100
+        link.close()

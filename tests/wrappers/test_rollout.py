@@ -7,7 +7,7 @@ import pytest
 from scoutgym.envs.sonar.emulated import make_emulator
 from scoutgym.robot.emulation.line import Line
 from scoutgym.robot.emulation.server import LockstepLink
-from scoutgym.wrappers.rollout import RecordRollout, replay
+from scoutgym.wrappers.rollout import RecordRollout, check_unused, replay
 
 
 def record(folder, driver):
@@ -76,3 +76,9 @@ def test_a_damaged_or_newer_recording_is_refused(run, tmp_path, line, change, me
     (tmp_path / "steps.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     with pytest.raises(ValueError, match=message):
         replay(tmp_path)
+
+
+def test_an_image_of_another_map_is_not_overwritten(tmp_path):
+    (tmp_path / "map.pgm").touch()
+    with pytest.raises(FileExistsError, match=r"map\.pgm exists"):
+        check_unused(tmp_path)

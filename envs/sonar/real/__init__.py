@@ -12,7 +12,8 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ....robot.base import Pose, Robot, wrap
-from ....robot.errors import RobotError, SensorError
+from ....robot.errors import RobotError
+from ....robot.health import Health
 from ....robot.link import Link
 from ...common.checks import check_keywords
 from ..belief.ring import Pings, to_bearings
@@ -98,6 +99,7 @@ class RealRobotEnv(ReadingsEnv):
             self.robot.start()
             self._scan = [self._volley()]
         self._scanned_at = self.robot.pose
+        self._health = Health(self.body.sonar, self._ranges())
         return self.begin(self._reading(collided=False))
 
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, Info]:
@@ -111,7 +113,9 @@ class RealRobotEnv(ReadingsEnv):
                 self._scan = [self._volley()]
             else:
                 collided = self._look_around()
-        return self.absorb(self._reading(collided))
+            reading = self._reading(collided)
+            self._health.check(self._ranges(), math.hypot(*reading.motion[:2]), collided)
+        return self.absorb(reading)
 
     def close(self) -> None:
         """Stop the robot, release its port and close the window."""
@@ -125,7 +129,7 @@ class RealRobotEnv(ReadingsEnv):
             return True
         if distance < 0.01 or abs(wrap(goal - robot.pose.heading)) > OFF_COURSE:
             return False
-        return robot.drive(min(distance, self._clear_run()) if self.settings.reflex else distance)
+        return robot.drive(distance, self._clear_run() if self.settings.reflex else None)
 
     def _clear_run(self) -> float:
         """Metres ahead that are clear in the last scan, and in a fresh look: people move."""
@@ -140,7 +144,7 @@ class RealRobotEnv(ReadingsEnv):
         if self.body.sonar.reports_no_echo:
             return False
         forward = [abs(wrap(bearing)) < BEAM_SPACING for _, _, bearing in self.body.sonar.mounts]
-        worked = ~np.isnan([ranges for _, ranges in self._scan]).all(axis=0)
+        worked = ~np.isnan(self._ranges()).all(axis=0)
         return bool(np.any(worked & np.array(forward) & np.isnan(fresh[1])))
 
     def _look_around(self) -> bool:
@@ -152,14 +156,11 @@ class RealRobotEnv(ReadingsEnv):
             scan.append(self._volley())
             if collided:
                 break
-        collided = collided or self._turn_to(heading)
-        if not collided and np.isnan([ranges for _, ranges in scan]).all():
-            raise SensorError(
-                "The sonar measured nothing in a whole scan. Check its wires and its pins in the "
-                "settings, and that the robot is within range of a wall."
-            )
         self._scan = scan
-        return collided
+        return collided or self._turn_to(heading)
+
+    def _ranges(self) -> NDArray[np.float64]:
+        return np.array([ranges for _, ranges in self._scan])
 
     def _turn_to(self, heading: float) -> bool:
         angle = wrap(heading - self.robot.pose.heading)

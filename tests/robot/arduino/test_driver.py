@@ -26,6 +26,9 @@ def rewrite(device, change):
         (1320, 15, 0.04, 0.008),
         (330, 15, 0.04, 0.016),
         (1320, 70, 0.2, 0.03),
+        (1320, 110, 0.1, 0.016),
+        (1320, 200, 0.04, 0.016),
+        (330, 110, 0.1, 0.016),
         (3436, 0, 0.01, 0.004),
     ],
 )
@@ -76,6 +79,73 @@ def test_a_stall_or_a_bumper_is_a_collision_that_it_can_leave(emulator, connect,
     assert not robot.turn(3.1)
     assert not robot.drive(0.1)
     assert robot.pose.x == pytest.approx(0.15, abs=0.01)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    ("move", "amount", "after"), [("drive", 1, 0), ("drive", 1, 1), ("turn", 0.26, 0)]
+)
+def test_a_dead_encoder_is_named_in_the_move_that_shows_it(
+    emulator, connect, side, move, amount, after
+):
+    device = emulator("arduino")
+    robot = connect(device)
+    robot.link.line.faults = Faults(**{f"{side}_encoder_off": device.now + after})
+    with pytest.raises(errors.SensorError, match=f"{side} wheel's encoder"):
+        getattr(robot, move)(amount)
+    robot.link.sleep(0.5)
+    assert not device.moving
+    assert math.hypot(*device.world.pose[:2]) < 0.4
+
+
+def test_dead_motors_are_named_after_one_collision(emulator, connect):
+    robot = connect(emulator("arduino"), faults=Faults(motors_off=0))
+    assert robot.drive(0.5)
+    with pytest.raises(errors.SensorError, match="motors' battery"):
+        robot.turn(1)
+
+
+def test_a_wall_or_one_blocked_wheel_is_no_dead_encoder(emulator, connect):
+    device = emulator("arduino", walls=(-2, -2, 0.3, 2))
+    robot = connect(device)
+    assert all(robot.drive(0.5) for _ in range(3))
+    robot.turn(3)
+    roll, left = device._roll, device._wheels[0]
+
+    def against_a_kerb(seconds):
+        left.power = min(left.power, 0)
+        roll(seconds)
+
+    device._roll = against_a_kerb
+    assert robot.drive(0.5)
+    assert robot.pose[:2] == pytest.approx(device.world.pose[:2], abs=0.01)
+
+
+@pytest.mark.parametrize("ticks", [330, 1320])
+@pytest.mark.parametrize("lost_after", [0.3, 0.8, 1.5, 2.2])
+def test_without_its_host_it_stops_within_the_clear_distance(emulator, connect, ticks, lost_after):
+    settings = replace(REFERENCE, ticks_per_turn=ticks, speed=0.4)
+    device = emulator("arduino", settings)
+    robot = connect(device, settings)
+    robot.link.line.faults = Faults(unplug=device.now + lost_after)
+    with pytest.raises(errors.UnpluggedError):
+        robot.drive(1, clear=0.6)
+    device.advance(device.now + 4)
+    assert 0.3 < device.world.pose[0] < 0.6 + 0.06
+
+
+@pytest.mark.parametrize(("bits", "lowest"), [(32, -(2**31)), (16, -(2**15)), (16, 0)])
+def test_odometry_goes_on_past_the_wrap(emulator, connect, bits, lowest):
+    def near_the_top(letter, reply):
+        if letter != "e":
+            return reply
+        return b"%d %d" % tuple((int(total) - 700) % 2**bits + lowest for total in reply.split())
+
+    device = emulator("arduino")
+    rewrite(device, near_the_top)
+    robot = connect(device)
+    assert not robot.drive(0.2) | robot.turn(-2)
+    assert robot.pose == pytest.approx(device.world.pose, abs=0.002)
 
 
 def test_a_misread_total_is_left_out(emulator, connect):

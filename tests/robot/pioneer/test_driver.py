@@ -121,12 +121,14 @@ def test_a_stall_report_that_lingers_is_not_another_collision(emulator, connect)
     assert not robot.turn(1)
 
 
-def test_a_lost_speed_cap_ends_the_drive(emulator, connect):
+def test_a_lost_speed_cap_ends_the_drive_with_an_error(emulator, connect):
     device = emulator("pioneer")
     robot = connect(device)
     intercept(device, lose=[Command.SETV])
-    robot.drive(2)
-    assert robot.pose.x < 0.5
+    with pytest.raises(errors.MotionError, match="too fast"):
+        robot.drive(2)
+    robot.link.sleep(2)
+    assert device.world.pose[0] < 0.5
 
 
 def test_after_a_pause_it_says_stop_before_anything_else(emulator, connect):
@@ -207,6 +209,12 @@ def test_disabled_motors_are_named_and_stay_off(emulator, connect):
     with pytest.raises(errors.MotorsDisabledError):
         robot.drive(2)
     assert Command.ENABLE not in commands
+
+
+@pytest.mark.parametrize("second", [0, 3])
+def test_the_stop_button_is_named_though_the_motors_stay_on(emulator, connect, second):
+    with pytest.raises(errors.MotorsDisabledError, match="stop button is pressed"):
+        connect(emulator("pioneer"), faults=Faults(stop_button=second)).drive(2)
 
 
 class LikeAmrisim(firmware.PioneerEmulator):

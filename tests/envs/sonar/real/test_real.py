@@ -119,6 +119,59 @@ def test_a_sonar_that_hears_nothing_at_all_is_an_error(real):
     assert line.device.world.pose[:2] == pytest.approx((2.1, 2.1), abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("discs", "message"), [(slice(16), "its sonar"), (slice(8), "front sonar")]
+)
+def test_a_deaf_pioneer_stops_at_its_first_contact(real, discs, message):
+    env, line = real("pioneer", start=(3.4, 2.1, 0.0))
+    hear(line.device.world, lambda ranges: ranges[discs].fill(math.inf))
+    env.reset()
+    with pytest.raises(errors.SensorError, match=message):
+        env.step(AHEAD)
+    assert not line.device.moving
+
+
+def test_a_hall_too_large_for_echoes_is_no_fault(real):
+    env, line = real("pioneer", np.zeros((200, 200), np.uint8), (10, 10, 0))
+    line.faults = Faults(sonar_off=0)  # not even crosstalk
+    env.reset()
+    assert [env.step(AHEAD)[4]["distance"] for _ in range(3)] == pytest.approx([1, 2, 3], abs=0.05)
+
+
+@both
+def test_it_carries_on_when_wedged_for_a_while_but_not_for_ever(real, driver):
+    env, line = real(driver)
+    env.reset()
+    world, move = line.device.world, line.device.world.move
+    for steps in (3, 4):
+        assert not env.step(to_action(0.5, 0.1))[0]["collision"]
+        world.move = lambda turn, distance: move(turn, min(distance, 0))
+        for _ in range(3):
+            assert env.step(AHEAD)[0]["collision"]
+        if steps == 4:
+            with pytest.raises(errors.MotionError, match="4 times in a row"):
+                env.step(AHEAD)
+        world.move = move
+
+
+def test_an_arduino_that_loses_its_host_stops_short_of_the_wall(real):
+    env, line = real("arduino", start=(3.5, 2.1, 0.0))
+    env.reset()
+    env.step(to_action(0, 0))
+    device, move = line.device, line.device.world.move
+
+    def unplugging(turn, distance):
+        if device.world.pose[0] > 3.7:
+            line.faults = Faults(unplug=0)
+        return move(turn, distance)
+
+    device.world.move = unplugging
+    with pytest.raises(errors.UnpluggedError):
+        env.step(AHEAD)
+    device.advance(device.now + 4)
+    assert 3.7 < device.world.pose[0] < 4.1 - 0.15 - 0.01
+
+
 def test_a_bad_action_moves_nothing_and_the_episode_goes_on(real):
     env, line = real("pioneer", max_steps=1, speed=0.1)
     env.reset()
