@@ -1,10 +1,12 @@
 """Gymnasium environments for robots that explore. Importing the package registers them."""
 
+import time
 from functools import partial
 
 import gymnasium
 
 __version__ = "0.1.0"
+_imported_at = time.time()  # a user's module that is newer may have been edited after its import
 
 # Gymnasium's passive checker breaks after a refused first reset. The tests run its full checker.
 _register = partial(gymnasium.register, disable_env_checker=True)

@@ -2,10 +2,25 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
+
+
+class PolicyError(RuntimeError):
+    """A policy's own code failed. Its author needs the traceback, so this is not bad input."""
+
+
+@contextmanager
+def no_exit() -> Iterator[None]:
+    """Around a user's code, whose `sys.exit()` would end a command as if all had gone well."""
+    try:
+        yield
+    except SystemExit as error:
+        raise PolicyError(f"The policy failed with {error!r}") from error
 
 
 class Policy(ABC):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from .base import Policy
+from .base import Policy, PolicyError, no_exit
 from .evaluation.scorecards.base import Score, Scorecard
 from .registry import scorecard_class, task_of
 
@@ -22,18 +22,15 @@ class Step(NamedTuple):
     info: dict[str, Any]
 
 
-class PolicyError(RuntimeError):
-    """A policy's own code failed. Its author needs the traceback, so this is not bad input."""
-
-
 def play_out(env: gym.Env[Any, Any], policy: Policy, observation: Any) -> Iterator[Step]:
     """The steps of an episode, from the `observation` that `env.reset` gave until its end."""
-    policy.reset()
+    with no_exit():
+        policy.reset()
     done = False
     while not done:
         try:
             action = policy.act(observation)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PolicyError(f"The policy failed with {error!r}") from error
         observation, reward, terminated, truncated, info = env.step(action)
         done = terminated or truncated

@@ -12,11 +12,12 @@ import gymnasium as gym
 import numpy as np
 
 from ..envs.common.checks import unknown
-from .base import Policy
+from .base import Policy, no_exit
 
 _NAMING = "If it is a function of the observation, call its parameter obs or observation."
 
 
+@no_exit()
 def import_module(name: str) -> ModuleType:
     """Import a module that is installed or in the current folder, or a file ending in .py."""
     folder, module = Path.cwd(), name
@@ -47,6 +48,7 @@ def import_object(reference: str) -> Any:
     return getattr(module, name)
 
 
+@no_exit()
 def build(source: Any, env: gym.Env[Any, Any], seed: int | None, options: dict[str, Any]) -> Policy:
     """The policy that `source` is or makes."""
     if isinstance(source, Policy) and seed is not None:
@@ -76,6 +78,7 @@ class Predictor(Policy):
         self, env: gym.Env[Any, Any], seed: int | None, model: Any, deterministic: bool = True
     ) -> None:
         super().__init__(env, seed)
+        check_fit(model, env)
         self.model, self.deterministic, self.state = model, deterministic, None
         self.takes = inspect.signature(model.predict).parameters
         self.masks = getattr(env.unwrapped, "action_masks", None)
@@ -92,6 +95,30 @@ class Predictor(Policy):
         taken = {name: value for name, value in offered.items() if name in self.takes}
         action, self.state = self.model.predict(observation, **taken)
         return action
+
+
+def check_fit(model: Any, env: gym.Env[Any, Any]) -> None:
+    """Refuse a Stable-Baselines3 model that learnt under wrappers which `env` lacks."""
+    if not any(each.__module__.startswith("stable_baselines3") for each in type(model).__mro__):
+        return
+    # A waypoint and a move are both two numbers, so the wrapper puts its name on its space.
+    learnt, present = (getattr(each.action_space, "wrapper", None) for each in (model, env))
+    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+    if learnt != present:
+        cause = f"{'under' if learnt else 'without'} {learnt or present}"
+    elif normaliser and normaliser.norm_obs:
+        cause = "under VecNormalize"
+    elif model.action_space != env.action_space:
+        cause = f"with the actions {model.action_space}, and this env takes {env.action_space}"
+    elif model.observation_space != env.observation_space:
+        cause = "on other observations than this env's"
+    else:
+        return
+    raise ValueError(
+        f"This model was trained {cause}, so it needs its wrappers, or the env of its training. "
+        "Give a Policy that does what those wrappers did, or train with `scoutgym train`, whose "
+        "agents bring theirs."
+    )
 
 
 class Actor(Policy):

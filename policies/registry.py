@@ -11,7 +11,7 @@ import gymnasium as gym
 from ..envs.common.checks import check_choice, unknown
 from .base import Policy
 from .evaluation.scorecards.base import Scorecard
-from .foreign import build, import_object
+from .foreign import build, import_module, import_object
 
 _INTERACTION = {
     "greedy": "interaction.greedy:Greedy",
@@ -55,6 +55,8 @@ LINE_UPS: dict[str, tuple[str, ...]] = {
     ),
 }
 """What `compare` runs unless told otherwise, in the form that `parse_policy` reads."""
+
+SONAR_TASKS = ("explore", "navigate")
 
 SCORECARDS = {
     "explore": "evaluation.scorecards.sonar:ExploreScorecard",
@@ -142,6 +144,32 @@ def simulated_id(name: str) -> str:
     if "RealRobot" in bare or (bare in gym.registry and gym.spec(bare).nondeterministic):
         raise ValueError(f"{name} cannot repeat a seed. Run it with `scoutgym rollout`.")
     return full
+
+
+def make_env(name: str, **keywords: Any) -> gym.Env[Any, Any]:
+    """`gym.make`, where a sonar env takes `start` as well: the pose of every reset."""
+    full = env_id(name)
+    if "start" not in keywords or _task_of_id(full) not in SONAR_TASKS:
+        return gym.make(full, **keywords)
+    start = keywords.pop("start")
+    return _FixedStart(gym.make(full, **keywords), start)
+
+
+def _task_of_id(full: str) -> str | None:
+    module, _, registered = full.rpartition(":")
+    if module:
+        import_module(module)
+    maker = gym.spec(registered).entry_point
+    return getattr(resolve_name(maker) if isinstance(maker, str) else maker, "task", None)
+
+
+class _FixedStart(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any], start: Any) -> None:
+        super().__init__(env)
+        self.start = parse_value(start) if isinstance(start, str) else start
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        return self.env.reset(seed=seed, options={"start": self.start} | (options or {}))
 
 
 def split_policies(text: str) -> list[str]:

@@ -7,7 +7,7 @@ import traceback
 import gymnasium as gym
 import typer
 
-from ..policies.episode import PolicyError
+from ..policies.base import PolicyError
 from .benchmark import benchmark
 from .compare import compare
 from .emulate import emulate

@@ -46,7 +46,8 @@ def compare(
     """Run policies on the same seeds, and report how they did.
 
     With no options it runs the baselines of both halves of the suite. Any other option is a
-    keyword of the env: --world lab --coverage-goal 0.9 --position-control.
+    keyword of the env: --world lab --coverage-goal 0.9 --position-control. --start X,Y,HEADING
+    places a sonar robot in every episode.
     """
     from .. import policies
 

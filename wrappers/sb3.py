@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
 from numpy.typing import NDArray
 
 from ..envs.common.checks import require_extra
@@ -34,6 +35,14 @@ class SB3VecEnv(VecEnv):
             )
         if envs.metadata.get("autoreset_mode") == AutoresetMode.SAME_STEP:
             raise ValueError("SB3VecEnv restarts the envs itself: leave out autoreset_mode.")
+        self._layers: list[Any] = [envs]
+        while isinstance(self._layers[-1], VectorWrapper):
+            self._layers.append(self._layers[-1].env)
+        if any(isinstance(layer, NormalizeObservation) for layer in self._layers):
+            raise ValueError(
+                "Gymnasium's NormalizeObservation cannot restart single envs, as SB3 needs. "
+                "Leave it out, and use SB3's own: VecNormalize(SB3VecEnv(envs))."
+            )
         self.envs, self._actions = envs, np.empty(0)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
@@ -58,7 +67,12 @@ class SB3VecEnv(VecEnv):
         infos, ended = _rows(batched, self.num_envs), terminated | truncated
         if ended.any():
             last = observations
+            # Any reset makes NormalizeReward forget the returns of all envs.
+            scalers = [layer for layer in self._layers if isinstance(layer, NormalizeReward)]
+            returns = [scaler.accumulated_reward * ~ended for scaler in scalers]
             observations, batched = self.envs.reset(options={"reset_mask": ended})
+            for scaler, kept in zip(scalers, returns, strict=True):
+                scaler.accumulated_reward = kept
             fresh = _rows(batched, self.num_envs)
             for index in np.flatnonzero(ended):
                 infos[index]["terminal_observation"] = _row(last, index)
@@ -79,10 +93,11 @@ class SB3VecEnv(VecEnv):
         return [getattr(self._owner(attr_name), attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        """Set an attribute of the vector env, and so of all its envs."""
-        if len([*self._get_indices(indices)]) != self.num_envs:
-            raise ValueError("The envs of a vector env share their attributes: leave out indices.")
-        setattr(self._owner(attr_name), attr_name, value)
+        """Refused: the envs would not notice the change."""
+        raise NotImplementedError(
+            f"A vector env's settings are fixed, so setting {attr_name} would change nothing. "
+            "Give it to gym.make_vec, and hand the new envs to model.set_env."
+        )
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **keywords: Any) -> Any:
         """Call a method of the vector env that has a result for each env, like `action_masks`."""
@@ -94,10 +109,7 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def _owner(self, name: str) -> VectorEnv:
-        layer = self.envs
-        while not hasattr(layer, name) and isinstance(layer, VectorWrapper):
-            layer = layer.env
-        return layer
+        return next((layer for layer in self._layers if hasattr(layer, name)), self.envs)
 
 
 def _row(batch: Any, index: Any) -> Any:

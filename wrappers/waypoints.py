@@ -41,6 +41,8 @@ class Driver:
         self.body, self.map_settings = facts.body, facts.map_settings
         self.observation_space = space
         self.action_space: gym.Space[Any] = gym.spaces.Box(-1, 1, (2,), np.float32)
+        # The env's own space is equal to this one. A model keeps the mark, also in its file.
+        vars(self.action_space)["wrapper"] = "WaypointActions"
         self.reset()
 
     def reset(self) -> None:

@@ -18,3 +18,19 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make `folder`, and keep every other run out of it. A killed run leaves no lock behind."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(
+            f"Another run is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        yield

@@ -36,6 +36,7 @@ class Agent:
     Attributes:
         env, keywords: the id and the keywords of the env that it was trained on.
         curve: a row for each evaluation: `steps`, `cpu_seconds`, and means over the episodes.
+        inputs: digests of the files that each keyword names.
     """
 
     env: str
@@ -43,6 +44,7 @@ class Agent:
     recipe: Recipe
     weights: dict[str, NDArray[np.float32]]
     curve: list[dict[str, float]]
+    inputs: dict[str, list[str]]
 
     def __call__(
         self, env: gym.Env[Any, Any], seed: int | None = None, deterministic: bool = False
@@ -88,8 +90,8 @@ class Agent:
 
     def description(self) -> dict[str, Any]:
         """All but the weights, as JSON."""
-        fields = {"env": self.env, "keywords": self.keywords, "recipe": asdict(self.recipe)}
-        return {"format": FORMAT} | fields | {"curve": self.curve}
+        run = {"env": self.env, "keywords": self.keywords, "inputs": self.inputs}
+        return {"format": FORMAT} | run | {"recipe": asdict(self.recipe), "curve": self.curve}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the agent's two files."""
@@ -112,7 +114,8 @@ def load_agent(folder: str | os.PathLike[str]) -> Agent:
         weights = safetensors.numpy.load(Path(folder, WEIGHTS).read_bytes())
         recipe = Recipe(**stored["recipe"])
         _check_weights(weights, recipe)
-        return Agent(stored["env"], stored["keywords"], recipe, weights, stored["curve"])
+        history = stored["curve"], stored.get("inputs", {})
+        return Agent(stored["env"], stored["keywords"], recipe, weights, *history)
     except (AttributeError, KeyError, TypeError, ValueError, SafetensorError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"The agent in {folder} cannot be read: {problem}") from error

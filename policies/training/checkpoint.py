@@ -53,10 +53,18 @@ def find_checkpoint(folder: Path, wanted: dict[str, Any]) -> Checkpoint | None:
         raise ValueError(
             f"{folder / CHECKPOINT} cannot be resumed ({error}). Choose another --out."
         ) from error
-    if changed := [name for name in old | new if old.get(name) != new.get(name)]:
-        listed = "; ".join(f"{name} was {old.get(name, 'left out')}" for name in changed[:6])
+    changes = [
+        f"{name} was {old.get(name, 'left out')}"
+        for name in old | new
+        if old.get(name) != new.get(name)
+    ] or [
+        f"the content of the env's {name}, {run['keywords'][name]}, has changed"
+        for name, digests in run.get("inputs", {}).items()  # 0.1.0 kept none
+        if digests != wanted["inputs"].get(name)
+    ]
+    if changes:
         raise ValueError(
-            f"{folder} holds a run with other settings: {listed}. "
+            f"{folder} holds a run with other settings: {'; '.join(changes[:6])}. "
             "Repeat its command to resume it, or choose another --out."
         )
     return found

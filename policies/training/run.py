@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from filelock import FileLock, Timeout
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import TransformReward
 from stable_baselines3.common.callbacks import BaseCallback
@@ -18,9 +18,10 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from ...envs.common.checks import check_number
+from ...envs.common.files import locked
 from ...wrappers.discount import VectorTimeDiscount
 from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
-from ..evaluation.comparison.provenance import describe
+from ..provenance import describe, file_digests, module_digests
 from ..registry import simulated_id, task_of
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint
@@ -56,23 +57,28 @@ def train(
     check_number("episodes", episodes, 1, whole=True)
     env, keywords, folder = simulated_id(env), keywords or {}, Path(out)
     recipe = make_recipe(task_of(gym.make(env, **keywords)), **choices)
-    agent = Agent(env, {name: describe(value) for name, value in keywords.items()}, recipe, {}, [])
+    described = {name: describe(value) for name, value in keywords.items()}
+    agent = Agent(env, described, recipe, {}, [], _inputs(keywords))
     with ExitStack() as stack:
         envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
         trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
         run = _Run(agent, folder, envs, trial, evaluations, progress)
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            stack.enter_context(FileLock(folder / ".lock", timeout=0))
-        except Timeout:
-            raise ValueError(
-                f"Another run is training in {folder}. Choose another --out."
-            ) from None
+        stack.enter_context(locked(folder))
         run.begin(find_checkpoint(folder, agent.description()))
         stack.callback(run.model.logger.close)
         run.finish()
     draw_curves({folder.name: run.agent}, folder / "curve.png")
     return run.agent
+
+
+def _inputs(keywords: dict[str, Any]) -> dict[str, list[str]]:
+    """For each keyword, digests of the files that it names, or of its function's module."""
+    modules, inputs = module_digests(), {}
+    for name, value in keywords.items():
+        module = modules.get(f"module {value.__module__}") if isfunction(value) else None
+        if digests := [module] if module else sorted(file_digests({name: value}).values()):
+            inputs[name] = digests
+    return inputs
 
 
 class _Run(BaseCallback):

@@ -2,7 +2,8 @@
 
 import io
 import json
-from contextlib import redirect_stderr, redirect_stdout
+import warnings
+from contextlib import redirect_stdout
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -64,9 +65,9 @@ def jaxnav(envs: int = 1024) -> Work:
     require_extra("jaxnav", "jaxmarl")
     moves = np.random.default_rng(0).uniform([0, -0.6], [1, 0.6], (16, envs, 2))
     grid = {"map_size": (11, 11), "fill": 0.3}
-    chatter = io.StringIO()  # of its other envs, and of its own default settings
-    with redirect_stdout(chatter), redirect_stderr(chatter):
+    with redirect_stdout(io.StringIO()):  # which it would otherwise replace for good
         jax, module = import_module("jax"), import_module("jaxmarl.environments.jaxnav")
+    with warnings.catch_warnings(action="ignore"):  # about its own default settings
         env = module.JaxNav(num_agents=1, lidar_num_beams=24, lidar_max_range=3.2, map_params=grid)
         keys = jax.random.split(jax.random.key(0), envs)
         step, (_, state) = jax.jit(jax.vmap(env.step_env)), jax.jit(jax.vmap(env.reset))(keys)

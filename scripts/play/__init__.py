@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from ...envs.common.checks import check_number
+from ...policies.registry import make_env
 from ..options import env_id, env_keywords
 
 
@@ -38,6 +39,7 @@ def play(
     """Watch a policy, or steer the robot yourself.
 
     The window lists the keys. Any other option is a keyword of the env: --world lab --people 3.
+    --start X,Y,HEADING places a sonar robot.
     """
     from ...envs.common.canvas import has_display
     from .playback import Playback, watch
@@ -59,7 +61,7 @@ def play(
 
     with ExitStack() as stack:
         made = stack.enter_context(
-            gym.make(name, render_mode="rgb_array", **env_keywords(context.args))
+            make_env(name, render_mode="rgb_array", **env_keywords(context.args))
         )
         recording = None if record is None else Recording(record, fps, frames)
         playback = Playback(made, policy, seed, steps, recording)

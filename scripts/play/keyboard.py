@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from ...policies.registry import task_of
+from ...policies.registry import SONAR_TASKS, task_of
 
 
 class Steering:
@@ -45,6 +45,6 @@ class NodeChoice:
 
 def keyboard_for(env: gym.Env[Any, Any]) -> Steering | NodeChoice:
     """The controls that suit `env`."""
-    if task_of(env) in ("explore", "navigate"):
+    if task_of(env) in SONAR_TASKS:
         return Steering()
     return NodeChoice(env.get_wrapper_attr("site").names)

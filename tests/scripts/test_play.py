@@ -93,3 +93,13 @@ def test_a_long_recording_becomes_an_even_time_lapse(tmp_path, limit):
     with Image.open(tmp_path / "a.gif") as gif:
         steps = [np.argmax(frame.convert("L")) for frame in ImageSequence.Iterator(gif)]
     assert steps == ([0, 100] if limit == 2 else [*range(0, 100, 16), 100])
+
+
+def test_start_places_the_robot(play):
+    env = gym.make("scoutgym/SonarExplore-v0", world="lab")
+    x, y, _ = env.reset(seed=0)[1]["true_pose"]
+    _, info = env.reset(seed=0, options={"start": (x, y, -2.5)})
+    common = "--world", "lab", "--policy", "random", "--steps", 0
+    assert f"coverage {round(info['coverage'], 3)}," in play(*common, "--start", f"{x},{y},-2.5")[1]
+    assert "does not fit at start (-50, 2, 0)" in play(*common, "--start", "-50,2,0")[1]
+    assert "must be (x, y, heading)" in play(*common, "--start", "kitchen")[1]

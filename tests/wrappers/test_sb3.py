@@ -10,9 +10,10 @@ pytest.importorskip("stable_baselines3")
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from scoutgym import wrappers
+from scoutgym.policies import compare, make_policy
 from scoutgym.wrappers.sb3 import DiscountByTime, SB3VecEnv, TimedReplayBuffer
 
 EXPLORE, CARE_SITE = "scoutgym:scoutgym/SonarExplore-v0", "scoutgym/CareSiteInteraction-v0"
@@ -80,3 +81,60 @@ def test_the_replay_buffer_does_the_same_for_dqn():
     assert timed.q_net.parameters_to_vector() == pytest.approx(
         plain.q_net.parameters_to_vector(), abs=1e-6
     )
+
+
+def test_a_setting_that_would_change_nothing_is_refused():
+    envs = SB3VecEnv(gym.make_vec(EXPLORE, 2))
+    with pytest.raises(NotImplementedError, match=r"people would change nothing.*gym\.make_vec"):
+        envs.set_attr("people", 5)
+
+
+def test_normalize_observation_is_refused_at_once_under_any_wrapper():
+    envs = gym.wrappers.vector.NormalizeObservation(gym.make_vec(CARE_SITE, 2))
+    with pytest.raises(ValueError, match="VecNormalize"):
+        SB3VecEnv(wrappers.VectorTimeDiscount(envs, 60))
+
+
+def test_normalize_reward_keeps_the_returns_of_envs_that_go_on():
+    paid = gym.wrappers.vector.TransformReward(gym.make_vec(CARE_SITE, 2, days=0.05), np.ones_like)
+    scaler = gym.wrappers.vector.NormalizeReward(paid, gamma=1)
+    envs, ages = SB3VecEnv(scaler), np.zeros(2)
+    envs.reset()
+    for actions in np.random.default_rng(0).integers(12, size=(40, 2)):
+        ages = (ages + 1) * ~envs.step(actions)[2]
+        assert scaler.accumulated_reward.tolist() == ages.tolist()
+
+
+@pytest.mark.parametrize(
+    ("wrap", "cause"),
+    [
+        (wrappers.WaypointActions, "under WaypointActions"),
+        (wrappers.DiscreteActions, r"with the actions Discrete\(72\)"),
+        (lambda env: gym.wrappers.RescaleAction(env, np.float32(0), np.float32(1)), "with the"),
+        (lambda env: gym.wrappers.FilterObservation(env, ["sonar"]), "on other observations"),
+    ],
+)
+def test_a_model_is_refused_without_its_wrappers_also_after_saving(tmp_path, wrap, cause):
+    PPO("MultiInputPolicy", wrap(gym.make(EXPLORE)), n_steps=64).save(tmp_path / "model")
+    model = PPO.load(tmp_path / "model")
+    for policy in (model, lambda env: model):
+        with pytest.raises(ValueError, match=f"trained {cause}.* needs its wrappers"):
+            compare("SonarExplore-v0", policy, out=tmp_path / "run", jobs=1, quiet=True)
+    assert make_policy(model, wrap(gym.make(EXPLORE)))
+
+
+def test_the_vector_wrapper_marks_a_model_too_and_so_does_vec_normalize():
+    waypoints = SB3VecEnv(wrappers.VectorWaypointActions(gym.make_vec(EXPLORE, 2)))
+    with pytest.raises(ValueError, match="under WaypointActions"):
+        make_policy(PPO("MultiInputPolicy", waypoints, n_steps=64), gym.make(EXPLORE))
+    model = PPO("MlpPolicy", VecNormalize(SB3VecEnv(gym.make_vec(CARE_SITE, 2))), n_steps=64)
+    with pytest.raises(ValueError, match="under VecNormalize"):
+        compare("CareSiteInteraction-v0", model, quiet=True)
+
+
+def test_a_model_that_draws_its_actions_draws_them_from_the_episodes_seed(tmp_path):
+    network = PPO("MultiInputPolicy", gym.make(EXPLORE), n_steps=64).policy
+    drawing = {"mine": lambda env: make_policy(network, env, deterministic=False)}
+    short = {"episodes": 1, "max_steps": 5, "jobs": 1, "quiet": True}
+    first, second = (compare(EXPLORE, drawing, out=tmp_path / out, **short) for out in "ab")
+    assert first.episodes().equals(second.episodes())

@@ -1,14 +1,16 @@
 """One env and the policies that meet on it, packed so that any process can run an episode."""
 
 import base64
+import copy
 import io
 import math
 import os
 import pickle
 import random
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,11 +18,13 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 
+from ... import provenance
+from ...base import Policy
 from ...episode import follow, run_episode
-from ...foreign import build
-from ...registry import LINE_UPS, make_policy, parse_policy, resolve_policy, task_of
+from ...foreign import build, check_fit
+from ...registry import LINE_UPS, POLICIES, make_env, parse_policy, resolve_policy, task_of
 from ..scorecards.base import Metric, Score
-from . import provenance
+from .store import Record
 
 TRIAL_STEPS = 30
 CURVE_POINTS = 200
@@ -29,7 +33,11 @@ TOTALS = (Metric("return", "Return", ",.1f"), Metric("steps", "Steps", ",.0f", N
 
 @dataclass(frozen=True)
 class Job:
-    """One episode. It carries the env and the policy, so a worker needs none of their files."""
+    """One episode. It carries the env and the policy, so a worker needs none of their files.
+
+    Attributes:
+        digests: those of the trial, if the episode runs users' code.
+    """
 
     env_id: str
     label: str
@@ -37,20 +45,27 @@ class Job:
     keep_picture: bool
     env: bytes
     policy: bytes
+    digests: dict[str, str] | None
 
 
 @dataclass(frozen=True)
 class Match:
-    """The packed env and policies, and what `settings.json` says of them."""
+    """The packed env and policies, and what `settings.json` says of them.
+
+    Attributes:
+        foreign: the policies whose episodes run users' code, which may read anything.
+    """
 
     env_id: str
     env: bytes
     policies: dict[str, bytes]
     settings: dict[str, Any]
+    foreign: list[str]
 
     def job(self, label: str, seed: int, keep_picture: bool) -> Job:
         """The episode of one policy on one seed."""
-        return Job(self.env_id, label, seed, keep_picture, self.env, self.policies[label])
+        digests = self.settings["files"] if label in self.foreign else None
+        return Job(self.env_id, label, seed, keep_picture, self.env, self.policies[label], digests)
 
 
 def prepare(
@@ -59,30 +74,32 @@ def prepare(
     """Try every policy for a few steps, and pack it all.
 
     The trial finds mistakes before anything is written, compiles the kernels once for all the
-    workers, and shows which files the results depend on. `remote` workers get users' code too.
+    workers, and imports the modules that results depend on. `remote` workers get users' code too.
     """
     described = {name: provenance.describe(value) for name, value in keywords.items()}
-    with provenance.watching(f"{env_id} {described}") as opened:
-        env = gym.make(env_id, disable_env_checker=True, **keywords)
-        packed_env = _pack("The env", env, remote)
-        env.reset(seed=seed)
-    files = provenance.file_digests(keywords.values(), opened)
+    env = make_env(env_id, disable_env_checker=True, **keywords)
+    packed_env, files = _pack("The env", env, remote), provenance.file_digests(keywords)
+    task, is_ours = task_of(env), type(env.unwrapped).__module__.startswith("scoutgym.")
+    is_plain_env = is_ours and not any(map(callable, keywords.values()))
+    env.reset(seed=seed)
 
-    entries, packed, scorecard = {}, {}, None
-    for label, given in (policies or {text: text for text in LINE_UPS[task_of(env)]}).items():
-        with provenance.watching(label) as opened:
-            source, options = resolve_policy(given, task_of(env))
-            source = _network_of(source)
-            is_text = isinstance(given, str | os.PathLike)
-            recipe = (given, {}) if is_text and not remote else (source, options)
-            packed[label] = _pack(f"The policy {label!r}", recipe, remote)
-            definition = provenance.describe(given if is_text else source)
-            # A copy of an object, so that the trial leaves no trace in it.
-            policy = build(source if is_text else _unpack(packed[label])[0], env, seed, options)
-            with _blaming(label, seed):
-                scorecard, _ = follow(env, policy, seed, TRIAL_STEPS)
-        named = [parse_policy(definition)[0], *options.values()] if is_text else []
-        files |= provenance.file_digests(named, opened)
+    entries, packed, foreign, scorecard = {}, {}, [], None
+    for label, given in (policies or {text: text for text in LINE_UPS[task]}).items():
+        source, options = resolve_policy(given, task)
+        provenance.module_digests()  # now, since the trial can take long enough for an edit
+        check_fit(source, env)
+        source = _network_of(source)
+        is_text = isinstance(given, str | os.PathLike)
+        name = parse_policy(str(given))[0] if is_text else ""
+        is_baseline, is_imported = name in POLICIES[task], ":" in name and not remote
+        files |= provenance.file_digests({"policy": "" if is_baseline else name} | options)
+        recipe = (given, {}) if is_imported else (source, options)
+        packed[label] = _pack(f"The policy {label!r}", recipe, remote)
+        definition = provenance.describe(given if is_text else source)
+        with _blaming(label, seed), _fresh_policy(packed[label], env, seed) as policy:
+            scorecard, _ = follow(env, policy, seed, TRIAL_STEPS)
+        if not (is_baseline and is_plain_env):
+            foreign.append(label)
         entries[label] = {"definition": definition, "oracle": policy.oracle}
     env.close()
 
@@ -90,33 +107,67 @@ def prepare(
     settings = {
         "scoutgym": provenance.release(),
         "keywords": described,
-        "files": files | provenance.module_digests(),
+        "files": files | (provenance.module_digests() if foreign else {}),
         "policies": entries,
         "metrics": [asdict(metric) for metric in (*scorecard.metrics, *TOTALS)],
         "charts": [asdict(chart) for chart in scorecard.charts],
         "note": scorecard.note,
         "legend": scorecard.legend,
     }
-    return Match(env_id, packed_env, packed, settings)
+    return Match(env_id, packed_env, packed, settings, foreign)
 
 
-def play(job: Job) -> dict[str, Any]:
+def play(job: Job) -> Record:
     """Run an episode on a fresh copy of the env and the policy, and give its record."""
-    with _unpack(job.env) as env, _blaming(job.label, job.seed):
-        # For policies that draw from these in place of the seed that they are given.
-        random.seed(job.seed)
-        np.random.seed(job.seed)  # noqa: NPY002
-        env.action_space.seed(job.seed)
-        source, options = _unpack(job.policy)
-        score = run_episode(env, make_policy(source, env, job.seed, **options), job.seed)
+    actions = []  # they tell a changed policy apart even where its score is the same
+
+    def noted(action: Any) -> Any:
+        actions.append(np.ravel(action).tolist())
+        return action
+
+    with (
+        _unpack(job.env) as env,
+        _blaming(job.label, job.seed),
+        _fresh_policy(job.policy, env, job.seed) as policy,
+    ):
+        if job.digests is not None:
+            for name, loaded in provenance.module_digests().items():
+                if job.digests.get(name, loaded) != loaded:
+                    raise ValueError(f"The {name} was edited during the run. Start it again.")
+            env = gym.wrappers.TransformAction(env, noted, None)
+        score = run_episode(env, policy, job.seed)
     return {
         "env": job.env_id,
         "policy": job.label,
         "seed": job.seed,
+        "actions": provenance.digest(str(actions)) if actions else None,
         "metrics": {name: _number(value) for name, value in score.metrics.items()},
         "curves": {key: _thin(*curve) for key, curve in score.curves.items() if len(curve[0])},
         "picture": _png(score) if job.keep_picture else None,
     }
+
+
+@contextmanager
+def _fresh_policy(packed: bytes, env: gym.Env[Any, Any], seed: int) -> Iterator[Policy]:
+    """A policy that no earlier episode has left a trace in.
+
+    The global generators are seeded for those that draw from them, and restored afterwards.
+    """
+    source, options = _unpack(packed)
+    if isinstance(source, str | os.PathLike):
+        source, options = resolve_policy(source, task_of(env))
+        with suppress(TypeError, RuntimeError):  # such as a lock, or a tensor with a history
+            source = copy.deepcopy(_network_of(source))
+    legacy: Any = np.random
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(legacy.set_state, legacy.get_state())
+        for seeder in (random, legacy, env.action_space):
+            seeder.seed(seed)
+        if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.random.fork_rng())
+            torch.manual_seed(seed)
+        yield build(source, env, seed, options)
 
 
 @contextmanager

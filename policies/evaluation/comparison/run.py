@@ -11,15 +11,16 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ....envs.common.checks import check_number, require_extra
+from ....envs.common.checks import check_number
+from ....envs.common.files import locked
+from ...provenance import digest, edited_modules
 from ...registry import simulated_id, split_policies
 from . import store
 from .match import Job, Match, play, prepare
-from .provenance import digest
 from .report import write_report
 from .results import Results
 from .terminal import print_results
-from .workers import Map, local_workers
+from .workers import Map, cluster_workers, local_workers
 
 SUITE = ("SonarExplore-v0", "HomeInteraction-v0", "CareSiteInteraction-v0")
 PICTURED_SEEDS = 3
@@ -53,7 +54,8 @@ def compare(
         jobs: How many processes to use. By default one for each core.
         scheduler: The address of a Dask scheduler, or a cluster object, to run on instead.
         quiet: Print nothing.
-        keywords: The env's keywords.
+        keywords: The env's keywords. A sonar env also takes `start`, the pose (x, y, heading) at
+            which every episode starts.
     """
     check_number("seed", seed, 0, 2**31, whole=True)
     if jobs is not None:
@@ -68,22 +70,24 @@ def compare(
     seeds = range(seed, seed + episodes)
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
 
-    with ExitStack() as stack:
-        spread = here = stack.enter_context(local_workers(jobs))
-        if remote := scheduler is not None:
-            require_extra("cluster", "distributed")
-            from .cluster import cluster_workers
+    # This process would run an edited module's old code. New ones import what the files now hold.
+    edited = edited_modules()
+    for compiled in filter(None, (getattr(module, "__cached__", None) for module in edited)):
+        Path(compiled).unlink(missing_ok=True)  # Python misses an edit within the same second
 
+    with ExitStack() as stack:
+        spread = here = stack.enter_context(local_workers(jobs, never_here=bool(edited)))
+        if remote := scheduler is not None:
             spread = stack.enter_context(cluster_workers(scheduler, console))
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
         trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
         matches = sorted(here(prepare, trials), key=lambda match: env_ids.index(match.env_id))
         settings = {match.env_id: match.settings for match in matches}
         folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()
+        stack.enter_context(locked(folder))
         records = _run_missing(matches, seeds, folder, spread, console)
-
-    results = Results.of(folder, settings, [each for each in records if each["seed"] in seeds])
-    write_report(results)
+        results = Results.of(folder, settings, [each for each in records if each["seed"] in seeds])
+        write_report(results)
     if not quiet:
         print_results(results)
     return results
@@ -91,9 +95,10 @@ def compare(
 
 def _run_missing(
     matches: list[Match], seeds: range, folder: Path, spread: Map, console: Console
-) -> list[dict[str, Any]]:
+) -> list[store.Record]:
     """Run and store the episodes that `folder` lacks, and give all that it then holds."""
     settings = store.claim(folder, {match.env_id: match.settings for match in matches})
+    _set_aside_outdated(matches, folder, spread, console)
     records = store.read_episodes(folder)
     stored = {(record["env"], record["policy"], record["seed"]) for record in records}
     # Seed by seed, so that an interrupted run has treated all policies alike.
@@ -128,6 +133,30 @@ def _run_missing(
         if records:
             Results.of(folder, settings, records).write_csv()
     return records
+
+
+def _set_aside_outdated(matches: list[Match], folder: Path, spread: Map, console: Console) -> None:
+    """Rerun one stored episode of each user's policy. If it differs, none of them holds any more.
+
+    No digest covers all that users' code can read. The longest episode gives it the most chances.
+    """
+    foreign = {(match.env_id, label): match for match in matches for label in match.foreign}
+    stored: dict[tuple[str, str], list[store.Record]] = {}
+    for record in store.read_episodes(folder) if foreign else []:
+        if (key := (record["env"], record["policy"])) in foreign:
+            stored.setdefault(key, []).append(record)
+    for records in stored.values():  # the longest is moved last, so a kill cannot hide the change
+        records.sort(key=lambda record: (record["metrics"]["steps"], -record["seed"]))
+    jobs = [(foreign[key].job(key[1], each[-1]["seed"], False),) for key, each in stored.items()]
+    for again in spread(play, jobs):
+        records = stored[again["env"], again["policy"]]
+        if any(again[part] != records[-1].get(part) for part in ("actions", "metrics")):
+            console.print(
+                f"{again['policy']} no longer repeats its stored episode of seed {again['seed']}: "
+                "something that it reads has changed, or it draws numbers without its seed. Its "
+                f"episodes run again, and the old ones are in {store.set_aside(folder, records)}.",
+                soft_wrap=True,
+            )
 
 
 def _labelled(policies: Any) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """A folder of results: `settings.json`, and a file for each episode that has ended."""
 
 import json
+import time
 from pathlib import Path
 from typing import Any
 
 from ....envs.common.files import atomic
-from .provenance import digest
+from ...provenance import digest
 
 FORMAT = 1
 
 Settings = dict[str, dict[str, Any]]
 """For each env id, what its results depend on and how to show them."""
+Record = dict[str, Any]
+"""An episode, as its file holds it."""
 
 
 def read_settings(folder: Path) -> Settings:
@@ -51,13 +54,26 @@ def claim(folder: Path, settings: Settings) -> Settings:
     return merged
 
 
-def save_episode(folder: Path, record: dict[str, Any]) -> None:
+def save_episode(folder: Path, record: Record) -> None:
     """Store one episode. Its file is whole or absent, whenever the run is killed."""
+    _write(_path(folder, record), record)
+
+
+def set_aside(folder: Path, records: list[Record]) -> Path:
+    """Move episodes out of the results, in the order given, and return where they are now."""
+    target = folder / "outdated" / time.strftime("%Y-%m-%d-%H%M%S")
+    target.mkdir(parents=True, exist_ok=True)
+    for path in (_path(folder, record) for record in records):
+        path.replace(target / path.name)
+    return target
+
+
+def _path(folder: Path, record: Record) -> Path:
     name = digest(json.dumps([record["env"], record["policy"]]))
-    _write(folder / "episodes" / f"{name}-{record['seed']}.json", record)
+    return folder / "episodes" / f"{name}-{record['seed']}.json"
 
 
-def read_episodes(folder: Path) -> list[dict[str, Any]]:
+def read_episodes(folder: Path) -> list[Record]:
     """Every stored episode."""
     records = []
     for path in (folder / "episodes").glob("[!.]*.json"):

@@ -1,3 +1,4 @@
+import functools
 import json
 from contextlib import closing
 
@@ -122,6 +123,19 @@ def test_another_run_is_never_overwritten(train_briefly, tmp_path):
     (tmp_path / CHECKPOINT).unlink()
     with pytest.raises(ValueError, match="no checkpoint"):
         train_briefly(HOME, tmp_path)
+
+
+def test_a_run_does_not_resume_on_another_site_under_the_same_name(train_briefly, tmp_path):
+    site = tmp_path / "site.yaml"
+    train = functools.partial(
+        train_briefly, HOME, tmp_path / "run", keywords={"days": 0.05, "site": site}
+    )
+    site.write_text("nodes: [hall, attic, cellar]")
+    train()
+    assert train(steps=320).curve[-1]["steps"] == 320
+    site.write_text("nodes: [ward, lift, desk]")
+    with pytest.raises(ValueError, match=r"the env's site, .*site\.yaml, has changed"):
+        train(steps=512)
 
 
 def test_two_runs_cannot_share_a_folder(train_briefly, tmp_path):

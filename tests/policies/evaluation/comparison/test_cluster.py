@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from scoutgym.policies.evaluation.comparison import provenance, store
-from scoutgym.policies.evaluation.comparison.cluster import cluster_workers
+from scoutgym.policies import provenance
+from scoutgym.policies.evaluation.comparison import store
+from scoutgym.policies.evaluation.comparison.workers import cluster_workers
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,19 @@
+import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
-from scoutgym.policies import Policy, compare, load_results, make_policy
-from scoutgym.policies.episode import PolicyError
-from scoutgym.policies.evaluation.comparison import provenance
+from scoutgym.policies import Policy, compare, load_results, make_policy, provenance
+from scoutgym.policies.base import PolicyError
+from scoutgym.scripts.cli import main
 
 
 def test_rows_equal_a_loop_written_by_hand(quick):
@@ -52,6 +55,25 @@ def test_no_episode_sees_the_state_that_another_left_in_an_object(quick):
     assert agent.steps == 0
 
 
+def test_nor_in_an_object_that_a_module_holds(quick, write):
+    write(
+        "mine.py",
+        """
+        class Restless:
+            steps = 0
+
+            def act(self, observation):
+                self.steps += 1
+                return self.steps // 50 % 9
+
+        agent = Restless()
+        """,
+    )
+    table = quick(["mine:agent", "mine:Restless"], episodes=3, days=1).episodes()
+    assert list(table.interactions[:3]) == list(table.interactions[3:])
+    assert sys.modules["mine"].agent.steps == 0
+
+
 def test_a_killed_run_resumes_to_the_same_rows(quick, write, played):
     write(
         "fatal.py",
@@ -75,7 +97,7 @@ def test_a_killed_run_resumes_to_the_same_rows(quick, write, played):
     assert len(pd.read_csv("run/results.csv")) >= 1
 
     quick("fatal:make", episodes=4, out="run")
-    assert played == [("fatal:make", 2), ("fatal:make", 3)]
+    assert [seed for _, seed in played] == [0, 2, 3]  # the first checks what is stored
     quick("fatal:make", episodes=4, out="whole")
     assert Path("run/results.csv").read_text() == Path("whole/results.csv").read_text()
 
@@ -92,6 +114,70 @@ def test_a_failing_policy_is_named_and_finished_episodes_are_kept(quick):
     with pytest.raises(PolicyError, match=r"(?s)ZeroDivisionError.*'Brittle', seed 1"):
         quick(Brittle, out="run")
     assert list(pd.read_csv("run/results.csv").seed) == [0]
+
+
+@pytest.mark.parametrize(
+    ("code", "jobs"),
+    [
+        ("raise SystemExit", 1),
+        ("def mine(env): raise SystemExit", 1),
+        ("class mine:\n def reset(self): raise SystemExit\n def act(self, obs): return 0", 1),
+        ("def mine(obs): raise SystemExit(0)", 1),
+        ("def mine(env, seed): return lambda obs: __import__('sys').exit() if seed else 0", 2),
+    ],
+)
+def test_a_policy_that_exits_has_failed(write, capsys, code, jobs):
+    write("quits.py", code)
+    with pytest.raises(SystemExit, match="1"):
+        main(f"compare --env HomeInteraction --days 0.1 --policy quits:mine --jobs {jobs}".split())
+    assert "The policy failed with SystemExit" in capsys.readouterr().err
+
+
+def test_workers_end_with_a_killed_run(write):
+    write(
+        "slow.py",
+        """
+        import multiprocessing, os, time
+
+        def act(observation):
+            if multiprocessing.current_process().name != "MainProcess":
+                os.write(1, b"working\\n")
+                time.sleep(60)
+            return 0
+        """,
+    )
+    code = "from scoutgym.policies import compare; compare('HomeInteraction', 'slow:act', jobs=2)"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as run:
+        assert run.stdout.readline() == b"working\n"
+        children = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(signal.SIGKILL)
+        assert len(children) >= 2
+        run.communicate(timeout=30)  # the pipe closes only when the last of them has ended
+
+
+def test_the_callers_global_generators_are_left_as_they_were(quick):
+    before = np.random.get_state()  # noqa: NPY002
+    quick("random")
+    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
+
+
+def test_start_places_the_robot_in_every_episode_and_is_a_setting():
+    cells = np.zeros((60, 200), bool)
+    cells[:, 40] = True  # a small room, and a large one in which the robot would otherwise start
+    on_plan = partial(compare, policies="random", episodes=2, jobs=1, quiet=True, max_steps=5)
+    small = on_plan(world=cells, start=(2, 3, 0), out="run").episodes()
+    assert small.coverage.min() > 0.9 > 0.7 > on_plan(world=cells).episodes().coverage.max()
+    with pytest.raises(FileExistsError, match=r"start was \[2, 3, 0\]"):
+        on_plan(world=cells, start=(9, 3, 0), out="run")
+    with pytest.raises(ValueError, match="does not fit at start"):
+        on_plan(world=cells, start="4.05,3,0")
+
+
+def test_start_is_still_a_node_in_the_interaction_envs(quick, write):
+    write("site.yaml", "nodes: [hall, attic]")
+    with pytest.raises(ValueError, match="Did you mean 'attic'"):
+        quick("random", site="site.yaml", start="atic")
 
 
 class Locked:

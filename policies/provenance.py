@@ -1,0 +1,147 @@
+"""Digests of what results and training runs depend on, so that stale ones are never reused."""
+
+import hashlib
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Mapping
+from functools import cache
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from .. import __version__, _imported_at
+
+_PACKAGE = Path(__file__).parents[1]
+_SHIPPED = {".py", ".json", ".yaml", ".safetensors"}
+
+_loaded: dict[str, tuple[ModuleSpec | None, str | None]] = {}
+"""Each of the user's modules: its spec, which a reload replaces, and its digest at that time."""
+
+
+def digest(content: bytes | str) -> str:
+    """A short name for `content`."""
+    content = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def describe(value: Any) -> Any:
+    """`value` as JSON: itself if it is plain, otherwise its type and a digest."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple) and len(value) < 20:
+        return [describe(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    name = getattr(value, "__name__", type(value).__name__)
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.nn.Module):
+        # Its pickle holds memory addresses, which differ in each process.
+        weights = torch.nn.Module.state_dict(value).values()
+        value = [each.cpu().double().numpy().tobytes() for each in weights]
+    # cloudpickle tags each class with a random id, which says nothing about it.
+    content = re.sub(rb"\x8c\x20[0-9a-f]{32}", b"", cloudpickle.dumps(value))
+    return f"<{name} {digest(content)}>"
+
+
+@cache
+def release() -> str:
+    """scoutgym's version, with a digest of its models: a checkout changes within a version."""
+    files = [
+        path
+        for folder in ("envs", "policies", "robot", "wrappers")
+        for path in sorted((_PACKAGE / folder).rglob("*"))
+        if path.suffix in _SHIPPED and path.parent.name != "comparison"
+    ]
+    return f"{__version__}+{digest(b''.join(path.read_bytes() for path in files))[:8]}"
+
+
+def file_digests(keywords: Mapping[str, Any]) -> dict[str, str]:
+    """Digests of the files that `keywords` name, of those in a folder, and of a ROS map's cells."""
+    digests = {}
+    for keyword, value in keywords.items():
+        if isinstance(value, list | tuple):
+            for item in value:
+                digests |= file_digests({keyword: item})
+        elif isinstance(value, str | os.PathLike) and value:
+            # os.path, since Path refuses text that is too long for a file name.
+            if not os.path.exists(named := os.path.expanduser(str(value))):  # noqa: PTH110, PTH111
+                continue
+            for path in filter(Path.is_file, (Path(named), *Path(named).glob("*"))):
+                digests[_short(path)] = _file_digest(path)
+                if keyword == "world" and path.suffix.lower() in (".yaml", ".yml"):
+                    digests[f"the image of {_short(path)}"] = _map_digest(path)
+    return digests
+
+
+def own_modules() -> list[ModuleType]:
+    """The imported modules that are the user's: neither installed nor scoutgym."""
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("scoutgym", "__main__", "__mp_main__")
+        and isinstance(module, ModuleType)
+        and vars(module).get("__name__") == name
+        and _is_own(vars(module).get("__file__") or "")
+        and Path(str(module.__file__)).is_file()
+    ]
+
+
+def module_digests(*, just_imported: bool = True) -> dict[str, str | None]:
+    """Digests of the user's modules as they were imported, by name.
+
+    A module not met before was `just_imported`, or else its file's date must vouch for it. If the
+    file may have been edited since the import, the digest is None.
+    """
+    digests = {}
+    for module in own_modules():
+        name, path = module.__name__, Path(str(module.__file__))
+        if name not in _loaded or _loaded[name][0] is not module.__spec__:
+            compiled = Path(getattr(module, "__cached__", None) or "")
+            imported = max(_imported_at, compiled.stat().st_mtime if compiled.is_file() else 0)
+            is_known = just_imported or path.stat().st_mtime <= imported
+            _loaded[name] = module.__spec__, _file_digest(path) if is_known else None
+        digests[f"module {name}"] = _loaded[name][1]
+    return digests
+
+
+def edited_modules() -> list[ModuleType]:
+    """The user's modules whose files may no longer hold the code that this process runs."""
+    loaded = module_digests(just_imported=False)
+    return [
+        module
+        for module in own_modules()
+        if loaded[f"module {module.__name__}"] != _file_digest(Path(str(module.__file__)))
+    ]
+
+
+@cache
+def _is_own(file: str) -> bool:
+    path = Path(file)
+    return path.suffix == ".py" and not (
+        {"site-packages", "dist-packages"} & {*path.parts}
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        # Clusters often put installed packages in other folders, on PYTHONPATH.
+        or any(any(up.parent.glob(f"{up.name}-*.dist-info")) for up in path.parents)
+    )
+
+
+def _short(path: Path) -> str:
+    path = path.resolve()
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _map_digest(path: Path) -> str:
+    from ..envs.sonar.worlds import make_world
+
+    cells = make_world(path)(np.random.default_rng(0)).cells
+    return digest(str(cells.shape).encode() + cells.tobytes())
