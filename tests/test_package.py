@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -22,6 +23,13 @@ FILES = [
 
 def package_of(path):
     return ".".join(("scoutgym", *path.parent.parts))
+
+
+MODULES = {
+    f"{package_of(path)}.{path.stem}".removesuffix(".__init__"): path
+    for path in FILES
+    if path.suffix == ".py"
+}
 
 
 def modules_after(code):
@@ -55,6 +63,34 @@ def test_imports_run_one_way(layer):
                 assert node.level or not module.startswith("scoutgym"), f"{path}: not relative"
                 names = {".".join(f"{module}.{each.name}".split(".")[:2]) for each in node.names}
                 assert not names & above, f"{path} imports {module}"
+
+
+def imports_of(node, path):
+    """What a module imports when it or its functions run: all but what only type checkers see."""
+    if isinstance(node, ast.ImportFrom):
+        module = resolve_name("." * node.level + (node.module or ""), package_of(path))
+        for each in node.names:
+            yield submodule if (submodule := f"{module}.{each.name}") in MODULES else module
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")):
+        for child in ast.iter_child_nodes(node):
+            yield from imports_of(child, path)
+
+
+IMPORTS = {
+    name: {*imports_of(ast.parse((ROOT / path).read_bytes()), path)}
+    for name, path in MODULES.items()
+}
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    TopologicalSorter(IMPORTS).prepare()  # its error lists the cycle
+
+
+@pytest.mark.parametrize("command", ["benchmark", "play", "reproduce"])
+def test_nothing_else_depends_on_the_work_behind_a_command(command):
+    package = f"scoutgym.scripts.{command}"
+    users = {name for name in IMPORTS if any(each.startswith(package) for each in IMPORTS[name])}
+    assert {name for name in users if not name.startswith(package)} == {"scoutgym.scripts.cli"}
 
 
 def test_importing_only_registers():

@@ -1,19 +1,21 @@
 """Trained agents in the interaction envs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
 from ...envs.interaction.observation import read
 from ..interaction.base import InteractionPolicy
-from .agent import Agent
+
+if TYPE_CHECKING:
+    from .agent import Agent
 
 
 class NodePolicy(InteractionPolicy):
     """Scores each node with the agent's network, on a site of any size."""
 
     def __init__(
-        self, env: gym.Env[Any, Any], seed: int | None, agent: Agent, deterministic: bool
+        self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
     ) -> None:
         super().__init__(env, seed)
         self.agent, self.deterministic, self._masks = agent, deterministic, self.rules.visits

@@ -14,13 +14,13 @@ from ...wrappers.sonar import sonar_facts
 from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
 from .network import Layout
-from .recipes import Recipe
 
 if TYPE_CHECKING:
     from .agent import Agent
+    from .recipes import Recipe
 
 
-def layout_of(recipe: Recipe) -> Layout:
+def layout_of(recipe: "Recipe") -> Layout:
     """How the wrapped observation divides into items."""
     if recipe.actions == "waypoint":
         return Layout(HEAD, FEATURES)
@@ -28,7 +28,7 @@ def layout_of(recipe: Recipe) -> Layout:
     return Layout(head, features, len(DISTANCES), BEAMS)
 
 
-def wrap(envs: VectorEnv, recipe: Recipe) -> VectorEnv:
+def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
     """`envs` with the recipe's observations and actions."""
     if recipe.actions == "waypoint":
         return VectorViewpointActions(envs)
