@@ -4,12 +4,13 @@ A block is a numpy view of a rectangle of the building, the walls around it incl
 view puts any side at the bottom, so each tool is written for one side only. Lengths are in cells.
 """
 
-import math
 import random
 from collections.abc import Sequence
+from math import sqrt, trunc
 from typing import TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..plan import FREE, WALL, Cells, FloorPlan
 from . import furniture
@@ -45,7 +46,7 @@ class Builder:
 
     def between(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included."""
-        return low + int(self.random() * (high - low + 1))
+        return low + trunc(self.random() * (high - low + 1))
 
     def pick(self, choices: Sequence[Choice]) -> Choice:
         """One of `choices`."""
@@ -54,7 +55,7 @@ class Builder:
     def shell(self, area: float, longest: float) -> Cells:
         """A solid block of `area` m², up to `longest` times as wide as it is deep."""
         cells = area / RESOLUTION**2
-        depth = round(math.sqrt(cells / (1 + self.random() * (longest - 1))))
+        depth = round(sqrt(cells / (1 + self.random() * (longest - 1))))
         return np.full((depth, round(cells / depth)), WALL, np.uint8)
 
     def split(self, block: Cells, depth: int) -> tuple[Cells, Cells]:
@@ -88,22 +89,30 @@ class Builder:
         """Try pieces at random places, and keep those that leave a way around them."""
         along_walls, standing_free = kind
         rows, columns = floor.shape
+        views = floor, floor[::-1], floor.T, floor.T[::-1]
+        # These loops are most of a generator's time, so they draw and place without a call.
+        draw = self.random
         for _ in range(int(clutter * (rows - 22) * (columns - 22) / 700) if rows > 22 else 0):
-            view = floor.T if self.random() < 0.5 else floor
-            piece = self.pick(standing_free)
-            spare_rows = view.shape[0] - piece.shape[0] - GAP
-            spare_columns = view.shape[1] - piece.shape[1] - GAP
-            if spare_rows >= GAP and spare_columns >= GAP:
-                _place(view, piece, self.between(GAP, spare_rows), self.between(GAP, spare_columns))
+            view = views[2 * (draw() < 0.5)]
+            piece = standing_free[trunc(draw() * len(standing_free))]
+            (depth, width), (height, length) = piece.shape, view.shape
+            if depth + 2 * GAP <= height and width + 2 * GAP <= length:
+                row = trunc(draw() * (height - depth - 2 * GAP + 1))
+                left = trunc(draw() * (length - width - 2 * GAP + 1))
+                around = view[row : row + depth + 2 * GAP, left : left + width + 2 * GAP]
+                if not np.count_nonzero(around):
+                    around[GAP:-GAP, GAP:-GAP] = piece
         for _ in range(int(clutter * (rows + columns) / 16)):
-            view = turned(floor, int(self.random() * 4))
-            piece = self.pick(along_walls)
-            spare_columns = view.shape[1] - piece.shape[1]
-            if view.shape[0] - piece.shape[0] >= GAP and spare_columns >= 0:
+            view = views[trunc(draw() * 4)]
+            piece = along_walls[trunc(draw() * len(along_walls))]
+            (depth, width), (height, length) = piece.shape, view.shape
+            if depth + GAP <= height and (spare := length - width) >= 0:
                 # Drawing from beyond both ends pushes many pieces into the corners.
-                _place(
-                    view, piece, 0, min(max(self.between(-6, spare_columns + 6), 0), spare_columns)
-                )
+                left = trunc(draw() * (spare + 13)) - 6
+                left = 0 if left < 0 else spare if left > spare else left
+                around = view[: depth + GAP, left - GAP if left > GAP else 0 : left + width + GAP]
+                if not np.count_nonzero(around):
+                    view[:depth, left : left + width] = piece
 
     def furnish_hallway(self, block: Cells) -> None:
         """Put a few things along the long walls of a hallway, clear of doors and junctions."""
@@ -113,8 +122,10 @@ class Builder:
             depth, width = piece.shape
             left = self.between(GAP + 2, view.shape[1] - width - GAP - 2)
             backing = view[0, left - 3 : left + width + 3]
-            if view.shape[0] - depth > 11 and np.count_nonzero(backing) == backing.size:
-                _place(view[1:], piece, 0, left, gap=11)
+            around = view[1 : depth + 12, max(left - 11, 0) : left + width + 11]
+            has_room = len(view) - depth > 11 and not np.count_nonzero(around)
+            if has_room and np.count_nonzero(backing) == backing.size:
+                view[1 : depth + 1, left : left + width] = piece
 
     def finish(self, cells: Cells, name: str) -> FloorPlan:
         """The plan, slanted if it is to be, and turned any way round."""
@@ -129,15 +140,8 @@ class Builder:
         slope = 0.2 + 0.25 * self.random()
         stretch = min(self.between(rows // 3, 2 * rows // 3), 200)
         ramp = np.interp(np.arange(rows) / stretch % 4, range(5), (0, 1, 1, 0, 0))
-        shifts = (ramp * stretch * slope).astype(int).tolist()
-        sheared = np.full((rows, columns + max(shifts)), WALL, np.uint8)
-        for row, shift in enumerate(shifts):
-            sheared[row, shift : shift + columns] = cells[row]
+        shifts = (ramp * stretch * slope).astype(int)
+        sheared = np.full((rows, columns + shifts.max()), WALL, np.uint8)
+        windows = sliding_window_view(sheared, columns, axis=1, writeable=True)
+        windows[np.arange(rows), shifts] = cells
         return sheared
-
-
-def _place(floor: Cells, piece: Cells, row: int, column: int, gap: int = GAP) -> None:
-    top, right = row + piece.shape[0], column + piece.shape[1]
-    around = floor[max(row - gap, 0) : top + gap, max(column - gap, 0) : right + gap]
-    if not np.count_nonzero(around):
-        floor[row:top, column:right] = piece

@@ -1,5 +1,7 @@
 """Offices: hallways that branch and loop, with rooms along them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..plan import FREE, Cells, FloorPlan
@@ -10,24 +12,32 @@ _SHALLOWEST, _DEEPEST = 28, 58  # a room's depth, in cells
 _NARROWEST, _WIDEST = 25, 52  # its frontage
 
 
+class _Hallways(NamedTuple):
+    """Which sides of a block have a hallway."""
+
+    bottom: bool = False
+    top: bool = False
+    left: bool = False
+    right: bool = False
+
+
 def office(rng: np.random.Generator, area: float = 350.0) -> FloorPlan:
     """An office floor of `area` m², walls and furniture included: about 300 m² is free floor."""
     builder = Builder(rng)
     cells = builder.shell(area, longest=2.0)
-    _cut_hallway(builder, cells, False, False, False, False)
+    _cut_hallway(builder, cells, _Hallways())
     return builder.finish(cells, "office")
 
 
-def _divide(
-    builder: Builder, block: Cells, bottom: bool, top: bool, left: bool, right: bool
-) -> None:
-    """Fill a block with rooms. The flags say which sides have a hallway; the bottom has one."""
+def _divide(builder: Builder, block: Cells, hallways: _Hallways) -> None:
+    """Fill a block with rooms. Its bottom has a hallway."""
+    bottom, top, left, right = hallways
     depth, width = (side - 2 * builder.wall for side in block.shape)
     if (left or right) and depth > max(width, _DEEPEST):  # face the longer hallway
         if left:
-            _divide(builder, block.T, left, right, bottom, top)
+            _divide(builder, block.T, _Hallways(left, right, bottom, top))
         else:
-            _divide(builder, block.T[::-1], right, left, bottom, top)
+            _divide(builder, block.T[::-1], _Hallways(right, left, bottom, top))
     elif depth <= _DEEPEST:
         row_of_rooms(builder, block)
     elif top and depth <= 2 * _DEEPEST:
@@ -38,14 +48,12 @@ def _divide(
     elif depth <= 70 + 25 * builder.random() or width < 85:
         row_of_rooms(builder, block)
     elif (left or right) and depth > 0.6 * width and builder.random() < 0.7:
-        _cut_hallway(builder, block, bottom, top, left, right)
+        _cut_hallway(builder, block, hallways)
     else:
-        _cut_hallway(builder, block.T, left, right, bottom, top)
+        _cut_hallway(builder, block.T, _Hallways(left, right, bottom, top))
 
 
-def _cut_hallway(
-    builder: Builder, block: Cells, bottom: bool, top: bool, left: bool, right: bool
-) -> None:
+def _cut_hallway(builder: Builder, block: Cells, hallways: _Hallways) -> None:
     """Run a hallway from left to right, join it to those at its ends, and fill both sides."""
     wall = builder.wall
     depth = block.shape[0] - 2 * wall
@@ -53,9 +61,9 @@ def _cut_hallway(
     least = max(_SHALLOWEST, depth // 5)
     below, rest = builder.split(block, builder.between(least, depth - breadth - 2 * wall - least))
     hallway, above = builder.split(rest, breadth)
-    hallway[wall:-wall, 0 if left else wall : None if right else -wall] = FREE
-    _divide(builder, below[::-1], True, bottom, left, right)
-    _divide(builder, above, True, top, left, right)
+    hallway[wall:-wall, 0 if hallways.left else wall : None if hallways.right else -wall] = FREE
+    _divide(builder, below[::-1], hallways._replace(bottom=True, top=hallways.bottom))
+    _divide(builder, above, hallways._replace(bottom=True))
     builder.furnish_hallway(hallway)
 
 
