@@ -6,13 +6,16 @@ format says which ones are numbers. Every error names the file and the line.
 
 import math
 import os
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import yaml
+from yaml.constructor import ConstructorError, SafeConstructor
 
 from .checks import unknown
 
@@ -21,6 +24,26 @@ MAX_BYTES = 20_000_000
 _MAX_DEPTH = 100
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+class _Loader(yaml.CBaseLoader):
+    """Gives a type to the merge key `<<`, and to nothing else."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), "<")
+
+
+class _Merger(SafeConstructor):
+    def flatten_mapping(self, node: Any) -> None:
+        seen = set()
+        for key, _ in node.value:
+            if (name := self.construct_scalar(key)) in seen:
+                problem = f"{name!r} appears twice. Remove one"
+                raise ConstructorError(problem=problem, problem_mark=key.start_mark)
+            seen.add(name)
+        super().flatten_mapping(node)
+        # PyYAML keeps overridden pairs, so merges of merges would double them without end.
+        node.value = list({pair[0].value: pair for pair in node.value}.values())
 
 
 def read_document(path: str | os.PathLike[str]) -> "Entry":
@@ -33,7 +56,7 @@ def read_document(path: str | os.PathLike[str]) -> "Entry":
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # pasted from a web page
     try:
         _check_depth(content, path)
-        root = yaml.compose(content, yaml.CBaseLoader)
+        root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line, column = (mark.line, mark.column) if mark else (0, 0)
@@ -97,38 +120,24 @@ class Entry:
 
     def items(self) -> list[tuple[str, "Entry"]]:
         """A mapping's keys, as they were typed, and its values."""
-        if not self.is_mapping:
-            raise self._expected("`key: value` pairs (with a space after each colon)")
-        if not hasattr(self.node, "pairs"):  # kept, or merges of merges would take for ever
-            self.node.pairs = self._pairs()
-        return list(self.node.pairs.items())
+        return list(self._items)
 
-    def _pairs(self) -> dict[str, "Entry"]:
-        merged: dict[str, Entry] = {}
-        own: dict[str, Entry] = {}
-        for key_node, value_node in self.node.value:
-            key = Entry(key_node, self.path, "a key")
-            name = key.text()
-            value = Entry(value_node, self.path, name)
-            if name in own:
-                raise key.error(f"{name!r} appears twice. Remove one.")
-            if name == "<<":
-                for source in reversed(list(value)) if value.is_list else [value]:
-                    if (
-                        source.node.end_mark.index
-                        > key_node.start_mark.index
-                        > source.node.start_mark.index
-                    ):
-                        raise key.error("a mapping cannot be merged into itself.")
-                    merged.update(source.items())
-            else:
-                own[name] = value
-        return merged | own
+    @cached_property
+    def _items(self) -> list[tuple[str, "Entry"]]:
+        if not self.is_mapping:
+            raise self.expected("`key: value` pairs (with a space after each colon)")
+        try:
+            _Merger().flatten_mapping(self.node)
+        except ConstructorError as error:
+            line = (error.problem_mark or self.node.start_mark).line + 1
+            raise ValueError(f"{self.path}, line {line}: {error.problem}.") from None
+        pairs = ((key.value.strip(), value) for key, value in self.node.value)
+        return [(name, Entry(value, self.path, name)) for name, value in pairs]
 
     def get(self, key: str) -> "Entry | None":
         """The value of a key, or None if it is absent or blank."""
         key = _fold(key)
-        found = [value for name, value in self.items() if _fold(name) == key]
+        found = [value for name, value in self._items if _fold(name) == key]
         if len(found) > 1:
             raise found[1].error(f"{key!r} appears twice. Remove one.")
         return found[0] if found and not found[0].is_empty else None
@@ -144,7 +153,7 @@ class Entry:
 
     def __iter__(self) -> Iterator["Entry"]:
         if not self.is_list:
-            raise self._expected("a list")
+            raise self.expected("a list")
         label = f"an item of {self.label.removeprefix('an item of ')}"
         return (Entry(node, self.path, label) for node in self.node.value)
 
@@ -158,7 +167,7 @@ class Entry:
     def text(self) -> str:
         """A scalar, as it was typed."""
         if not isinstance(self.node, yaml.ScalarNode):
-            raise self._expected("a single value")
+            raise self.expected("a single value")
         return self.node.value.strip()
 
     def number(self, low: float = -math.inf, high: float = math.inf) -> float:
@@ -167,18 +176,18 @@ class Entry:
         try:
             value = float(text.replace("−", "-"))
         except ValueError:
-            raise self._expected("a number, with a decimal point and no unit") from None
+            raise self.expected("a number, with a decimal point and no unit") from None
         if not math.isfinite(value):
-            raise self._expected("a finite number")
+            raise self.expected("a finite number")
         if not low <= value <= high:
-            raise self._expected(f"a number from {low:g} to {high:g}")
+            raise self.expected(f"a number from {low:g} to {high:g}")
         return value
 
     def flag(self) -> bool:
         """True or false, in any of YAML's spellings, or 1 or 0."""
         text = self.text().casefold().removesuffix(".0")
         if text not in _FLAGS:
-            raise self._expected("true or false")
+            raise self.expected("true or false")
         return _FLAGS[text]
 
     def choice(self, choices: Collection[str]) -> str:
@@ -188,7 +197,18 @@ class Entry:
                 return choice
         raise self.error(unknown(self.label, self.text(), choices))
 
-    def _expected(self, what: str) -> ValueError:
+    def plain(self, limit: int = 10**6) -> Any:
+        """Its content as dicts, lists and text, with folded keys and without blank values."""
+        if isinstance(self.node, yaml.ScalarNode):
+            return self.text().replace("−", "-")
+        if not (limit := limit // (len(self.node.value) + 1)):  # aliases can multiply without end
+            raise self.error(f"{self.label} holds too many values.")
+        if self.is_list:
+            return [each.plain(limit) for each in self]
+        return {_fold(key): self[key].plain(limit) for key, _ in self._items if key in self}
+
+    def expected(self, what: str) -> ValueError:
+        """The error to raise if it is not `what`."""
         found = (
             "a mapping" if self.is_mapping else "a list" if self.is_list else repr(self.text()[:60])
         )

@@ -1,13 +1,11 @@
 """Drivers by name, and robots' settings files."""
 
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields
 from pkgutil import resolve_name
-from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, get_origin, get_type_hints
 
 from ....robot.arduino.driver import Arduino
 from ....robot.base import Robot
@@ -19,6 +17,13 @@ if TYPE_CHECKING:
     from ...common.documents import Entry
 
 DRIVERS: dict[str, type[Robot]] = {"pioneer": Pioneer, "arduino": Arduino}
+_WANTED = {
+    "float": "a number, with a decimal point and no unit",
+    "int": "a whole number (on an Uno, pin D8 is 8 and A0 is 14)",
+    "bool": "true or false",
+    "string": "a single value",
+    "dataclass": "`key: value` pairs",
+}
 
 
 def driver_class(driver: str | type[Robot]) -> type[Robot]:
@@ -44,12 +49,22 @@ def robot_settings(driver: str | type[Robot], given: Any = None, **changes: Any)
     if isinstance(given, str | os.PathLike):
         from ...common.documents import read_document
 
-        given = _from_entry(read_document(given), kind)
+        given = _validate(read_document(given), kind)
     if isinstance(given, kind):
         given = {field.name: getattr(given, field.name) for field in fields(kind)}
     if not isinstance(given, Mapping | None):
         raise ValueError(f"settings must be a path, a mapping or {kind.__name__}, not {given!r}.")
-    return _from_python({**(given or {}), **changes}, kind)
+    given = {**(given or {}), **changes}
+    check_keywords(given, kind, kind="setting")
+    required = (f.name for f in fields(kind) if f.default is f.default_factory is MISSING)
+    if missing := [name for name in required if name not in given]:
+        raise ValueError(f"The settings need {', '.join(missing)}.")
+    for name, hint in get_type_hints(kind).items():
+        if isinstance(given.get(name), Mapping | list | tuple):  # Sonars may be mappings too.
+            from pydantic import TypeAdapter
+
+            given[name] = TypeAdapter(hint).validate_python(given[name], extra="forbid")
+    return kind(**given)
 
 
 def body_from_file(path: str | os.PathLike[str]) -> Body:
@@ -62,46 +77,31 @@ def body_from_file(path: str | os.PathLike[str]) -> Body:
     return settings.body_of(settings.model_of(settings.model))
 
 
-def _required(kind: Any) -> list[str]:
-    return [f.name for f in fields(kind) if f.default is MISSING and f.default_factory is MISSING]
+def _validate(document: "Entry", kind: type) -> Any:
+    """The dataclass that a file fills. An error names its line."""
+    from pydantic import TypeAdapter, ValidationError
 
-
-def _from_python(given: Any, kind: Any) -> Any:
-    if get_origin(kind) is tuple and isinstance(given, list | tuple):
-        return tuple(_from_python(each, get_args(kind)[0]) for each in given)
-    if not (isinstance(kind, type) and is_dataclass(kind) and isinstance(given, Mapping)):
-        return given
-    check_keywords(given, kind, kind="setting")
-    if missing := [name for name in _required(kind) if name not in given]:
-        raise ValueError(f"The settings need {', '.join(missing)}.")
-    hints = get_type_hints(kind)
-    return kind(**{name: _from_python(value, hints[name]) for name, value in given.items()})
-
-
-def _from_entry(entry: "Entry", kind: Any) -> Any:
-    """The value of type `kind` that `entry` spells."""
-    if isinstance(kind, UnionType):
-        (kind,) = set(get_args(kind)) - {NoneType}
-    if get_origin(kind) is tuple:
-        each = entry if entry.is_list else [entry]
-        return tuple(_from_entry(element, get_args(kind)[0]) for element in each)
-    if kind is bool:
-        return entry.flag()
-    if kind is str:
-        return entry.text()
-    if kind is int and re.fullmatch(r"[AaDd]\d+", entry.text()):
-        raise entry.error(f"Give the pin {entry.text()} as a number. On an Uno, D8 is 8, A0 is 14.")
-    if kind in (int, float):
-        if kind is int and not entry.number().is_integer():
-            raise entry.error(f"{entry.label} must be a whole number, not {entry.text()}.")
-        return kind(entry.number())
-    hints = get_type_hints(kind)
-    entry.check_keys(hints)
-    names = [name for name in hints if name in entry or name in _required(kind)]
-    values = {name: _from_entry(entry[name], hints[name]) for name in names}
+    hints, adapter = get_type_hints(kind), TypeAdapter(kind)
+    document.check_keys(hints)
+    given = document.plain()
+    for name, value in given.items():  # One bumper needs no brackets.
+        if get_origin(hints[name]) is tuple and not isinstance(value, list):
+            given[name] = [value]
     try:
-        return kind(**values)
-    except ValueError as error:
-        # The checks start their message with the setting's name, which finds its line.
-        culprit = str(error).split()[0]
-        raise (entry[culprit] if culprit in names else entry).error(str(error)) from None
+        return adapter.validate_python(given, extra="forbid")
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] == "missing")
+    entry, message = document, fault["msg"].removeprefix("Value error, ")
+    # The settings' own checks start their message with the name that finds the line.
+    for step in (*fault["loc"], message.split()[0]):
+        if isinstance(step, int):
+            entry = list(entry)[step] if entry.is_list else entry
+        elif step in entry or (fault["type"] == "missing" and step == fault["loc"][-1]):
+            entry = entry[step]
+    if fault["type"] == "unexpected_keyword_argument":
+        parts = adapter.json_schema()["$defs"].values()
+        message = unknown("key", entry.label, [key for part in parts for key in part["properties"]])
+    elif fault["type"] != "value_error":
+        wanted = _WANTED.get(fault["type"].split("_")[0], f"otherwise ({message})")
+        raise entry.expected(wanted)
+    raise entry.error(message)

@@ -49,7 +49,9 @@ def test_ways_to_type_the_same_thing(read, content):
         ("a: 1\n```", "line 2: not valid YAML or JSON near '```'"),
         ("# nothing", "is empty"),
         ("x: é ".encode("latin-1"), "Save it as UTF-8"),
-        ("&self {<<: *self}", "merged into itself"),
+        ("&self {<<: *self}", "needs a value for 'x'"),
+        ("a: 1\n<<: 3", "line 2: expected a mapping"),
+        ("[a]: 1", "line 1: expected a scalar"),
         pytest.param("[" * 200, "nested more than", id="deep"),
     ],
 )

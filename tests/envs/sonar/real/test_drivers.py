@@ -57,6 +57,13 @@ def test_a_file_as_people_type_it(read, text):
         ("track: 0.2\n", "", "needs a value for 'track'"),
         ("pin: 7", "pin: 7.5", "line 7: pin must be a whole number"),
         ("pin: 7", "pin: A0", "line 7: .*A0 is 14"),
+        ("bearing_degrees", "bearing", "line 7: .* Did you mean 'bearing_degrees'"),
+        ("pin: 7, ", "", "line 7: .* needs a value for 'pin'"),
+        ("pin: 7", "pin: 7, Pin: 6", "line 7: 'pin' appears twice"),
+        ("[11]", "&pins [*pins]", "line 8: .* too many values"),
+        ("[11]", "[11, x]", "line 8: an item of bumpers must be a whole number"),
+        ("[11]", "[11]\nreports_no_echo: maybe", "line 9: .* true or false"),
+        ("0.15", "nan", "line 4: radius must be"),
         ("pin: 7", "pin: 1", "line 7: .* from 2 to 69"),
     ],
 )
