@@ -35,9 +35,9 @@ from .observation import (
     scaled,
     write_clock,
 )
-from .presence import MONDAY, WEEK, Presence, is_present
-from .scenario import Rules, Scenario
-from .utilities import Utility, entropy, reward
+from .scenario import Scenario, TravelRules
+from .truth.presence import MONDAY, WEEK, Presence, is_present
+from .utilities import VisitUtility, entropy, reward
 
 ROBOT = np.dtype(
     [("node", "i8"), ("minute", "i8"), ("interactions", "i8"), ("reward", "f8"), ("sees_all", "i8")]
@@ -53,7 +53,7 @@ SKIP = -1
 """In place of an action: leave this robot as it is."""
 
 
-class Batch:
+class InteractionBatch:
     """The state of `size` episodes, as arrays whose first axis is the episode."""
 
     def __init__(self, scenario: Scenario, size: int) -> None:
@@ -140,7 +140,7 @@ def _step(
     ranking: NDArray[np.int64],
     scratch: NDArray[np.float64],
 ) -> None:
-    rules, utility = Rules(*rule_fields), Utility(*utility_fields)
+    rules, utility = TravelRules(*rule_fields), VisitUtility(*utility_fields)
     spectra = Spectra(*spectra_fields)
     last, nodes = first + len(actions), visits.shape[1]
     arrivals, forecasts = scratch[0][first * nodes :], scratch[1][first * nodes :]
@@ -194,7 +194,7 @@ def _visit(
 def _observe(
     start: int,
     stop: int,
-    rules: Rules,
+    rules: TravelRules,
     spectra: Spectra,
     robots: NDArray[Any],
     visits: NDArray[Any],

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice
-from .batch import Batch
-from .presence import Presence
+from .batch import InteractionBatch
 from .scenario import Scenario
+from .truth.presence import Presence
 
 
 class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
@@ -30,7 +30,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
     Info:
         The totals `interactions`, `time` (seconds) and `minutes`, and `action_mask`.
     Arguments:
-        Those of `scenario.Settings`.
+        Those of `scenario.InteractionSettings`.
 
     Attributes:
         site, rules, settings: fixed facts, which policies may read.
@@ -44,7 +44,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         scenario = Scenario(self.task, keywords)
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
-        self.batch = Batch(scenario, 1)
+        self.batch = InteractionBatch(scenario, 1)
         self.observation_space = self.batch.observation_space
         self.action_space = gym.spaces.Discrete(self.batch.nodes)
         self.render_mode = render_mode
@@ -121,11 +121,11 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
 
     @property
     def viewer(self) -> Any:
-        """The `viewer.Viewer`, built on first use."""
+        """The `viewer.SiteViewer`, built on first use."""
         if self._viewer is None:
-            from .viewer import Viewer  # pygame is slow to import
+            from .viewer import SiteViewer  # pygame is slow to import
 
-            self._viewer = Viewer(self.batch, self.render_mode, self.metadata["render_fps"])
+            self._viewer = SiteViewer(self.batch, self.render_mode, self.metadata["render_fps"])
         return self._viewer
 
     def render(self) -> Any:

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..common.checks import check_number
 from ..common.kernels import hot_kernel
 
-WEEK = 604_800
-PERIODS = tuple(WEEK // harmonic for harmonic in range(1, 101))
+WEEK_SECONDS = 604_800
+PERIODS = tuple(WEEK_SECONDS // harmonic for harmonic in range(1, 101))
 """The candidate periods, in whole seconds as in the authors' code."""
 MAX_PERIODS = 2**18
 EPS = 0.05

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
 from .fremen import cosine
-from .presence import DAY, WEEK
+from .truth.presence import DAY, WEEK
 
 CLOCK = 4
 """The cosine and sine of the time of day, then those of the time of week, from Monday."""

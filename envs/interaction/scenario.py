@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.checks import check_choice, check_flag, check_keywords, check_number, unknown
-from .people import simulate_residents, simulate_visitors
-from .presence import DAY, MAX_DAYS, MONDAY, WEEK, Presence, aruba
 from .sites import HOME, SITES, Site
+from .truth.people import simulate_residents, simulate_visitors
+from .truth.presence import DAY, MAX_DAYS, MONDAY, WEEK, Presence, aruba
 from .utilities import REWARDS, make_utility
 
 
 @dataclass(frozen=True)
-class Settings:
+class InteractionSettings:
     """The keywords of both interaction envs. None stands for the default of the env or the data.
 
     Attributes:
@@ -74,7 +74,7 @@ class Settings:
                 check_flag(name, getattr(self, name))
 
 
-class Rules(NamedTuple):
+class TravelRules(NamedTuple):
     """The fixed facts of moving about, which policies may read. All times are in minutes.
 
     Attributes:
@@ -111,9 +111,9 @@ class Scenario:
     """A site, its rules and its people, as a task's keywords give them."""
 
     def __init__(self, task: str, keywords: dict[str, Any]) -> None:
-        check_keywords(keywords, Settings)
+        check_keywords(keywords, InteractionSettings)
         self.task = task
-        self.settings = settings = Settings(**keywords)
+        self.settings = settings = InteractionSettings(**keywords)
         self.reward = make_utility(settings.reward, settings.alpha, settings.beta)
         site, self.log = _load(task, settings)
         self.site = _with_start(site, settings.start)
@@ -133,7 +133,7 @@ class Scenario:
             return simulate_residents(rng, nodes, minutes, self.settings.residents)
         return simulate_visitors(rng, nodes, minutes, self.settings.stochastic)
 
-    def _rules(self) -> Rules:
+    def _rules(self) -> TravelRules:
         settings, seconds, nodes = self.settings, self.site.seconds, len(self.site.names)
         at_home = self.task == "home"
         staying = at_home if settings.staying is None else bool(settings.staying)
@@ -154,17 +154,17 @@ class Scenario:
             minutes = min(round((settings.days or MAX_DAYS) * DAY), self.log.minutes)
             start = self.log.start
         week_start = int((start - MONDAY) // np.timedelta64(1, "m")) % WEEK
-        return Rules(trips, trips + int(dwell), staying, int(minutes), week_start)
+        return TravelRules(trips, trips + int(dwell), staying, int(minutes), week_start)
 
 
-def _load(task: str, settings: Settings) -> tuple[Site, Presence | None]:
+def _load(task: str, settings: InteractionSettings) -> tuple[Site, Presence | None]:
     site = None
     if settings.site is None or settings.site in SITES:
         if settings.tag is not None:
             raise ValueError("tag chooses among the nodes of a file: give its path as site.")
         site = SITES.get(str(settings.site))
     else:
-        from .site_files import read_site  # scipy is slow to import
+        from .loaders.site_files import read_site  # scipy is slow to import
 
         site = read_site(_existing("site", settings.site, SITES), settings.tag, settings.speed)
 
@@ -172,7 +172,7 @@ def _load(task: str, settings: Settings) -> tuple[Site, Presence | None]:
         return site or SITES[task], None
     if settings.presence == "aruba":
         return site or HOME, _on_site(aruba(), site or HOME)
-    from .logs import read_log
+    from .loaders.logs import read_log
 
     return read_log(
         _existing("presence", settings.presence, ["aruba"]),

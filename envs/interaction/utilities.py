@@ -13,7 +13,7 @@ REWARDS = (*UTILITIES, "blend", "interaction")
 EXPLOITATION, EXPLORATION, MIXTURE, ARTIFICIAL, BLEND, INTERACTION = range(len(REWARDS))
 
 
-class Utility(NamedTuple):
+class VisitUtility(NamedTuple):
     """One of `REWARDS` by its index, and its parameters."""
 
     kind: int
@@ -21,7 +21,7 @@ class Utility(NamedTuple):
     beta: float
 
 
-def make_utility(name: str, alpha: float | None = None, beta: float | None = None) -> Utility:
+def make_utility(name: str, alpha: float | None = None, beta: float | None = None) -> VisitUtility:
     """The utility called `name`. α is 0.5 by default; in the artificial one α is 3 and β 200."""
     kind = REWARDS.index(name)
     if alpha is not None:
@@ -33,7 +33,7 @@ def make_utility(name: str, alpha: float | None = None, beta: float | None = Non
             raise ValueError(f"{name!r} has no beta: only artificial does.")
         check_number("beta", beta, 0)
     usual_alpha = 3 if kind == ARTIFICIAL else 0.5
-    return Utility(
+    return VisitUtility(
         kind, float(usual_alpha if alpha is None else alpha), float(200 if beta is None else beta)
     )
 
@@ -58,7 +58,7 @@ def artificial(probability: float, alpha: float, beta: float) -> float:
 
 
 @hot_kernel
-def expected_utility(utility: Utility, probability: float) -> float:
+def expected_utility(utility: VisitUtility, probability: float) -> float:
     """One of section 4's four utilities."""
     if utility.kind == EXPLOITATION:
         return probability
@@ -70,7 +70,7 @@ def expected_utility(utility: Utility, probability: float) -> float:
 
 
 @hot_kernel
-def reward(utility: Utility, probability: float, interaction: int) -> float:
+def reward(utility: VisitUtility, probability: float, interaction: int) -> float:
     """The reward for a visit that was forecast at `probability`."""
     if utility.kind == INTERACTION:
         return float(interaction)

@@ -1,4 +1,4 @@
-"""The native vector envs, which `gym.make_vec` picks: one `Batch` of many robots."""
+"""The native vector envs, which `gym.make_vec` picks: one `InteractionBatch` of many robots."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..common.threads import Queue
 from ..common.vector import Flags, NativeVectorEnv
-from .batch import Batch, bytes_per_robot
+from .batch import InteractionBatch, bytes_per_robot
 from .env import check_no_options
 from .scenario import Scenario
 
@@ -35,7 +35,7 @@ class InteractionVectorEnv(NativeVectorEnv):
         scenario = Scenario(self.task, keywords)
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
         self.check_memory(bytes_per_robot(scenario))
-        self.batch = Batch(scenario, self.num_envs)
+        self.batch = InteractionBatch(scenario, self.num_envs)
         self.set_spaces(self.batch.observation_space, spaces.Discrete(self.batch.nodes))
 
     def action_masks(self) -> Flags:
@@ -46,9 +46,9 @@ class InteractionVectorEnv(NativeVectorEnv):
         """A picture of each env."""
         if self.render_mode is None:
             return None
-        from .viewer import Viewer  # pygame is slow to import
+        from .viewer import SiteViewer  # pygame is slow to import
 
-        viewer = Viewer(self.batch, self.render_mode, self.metadata["render_fps"])
+        viewer = SiteViewer(self.batch, self.render_mode, self.metadata["render_fps"])
         return tuple(viewer.render(index) for index in range(self.num_envs))
 
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:

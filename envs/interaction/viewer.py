@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.canvas import INK, MUTED, PAPER, Canvas, Colour, pygame, ramp
-from .batch import Batch
-from .presence import DAY, WEEK
+from .batch import InteractionBatch
 from .sites import Site
+from .truth.presence import DAY, WEEK
 
 SIZE = (960, 640)
 GRAPH = pygame.Rect(70, 55, 820, 240)
@@ -27,14 +27,14 @@ MAX_LABELLED = 24
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-class Viewer:
+class SiteViewer:
     """Draws the episodes of a batch.
 
     Attributes:
         points: [node, x or y]: where each node is in the picture, in pixels.
     """
 
-    def __init__(self, batch: Batch, mode: str | None, fps: float) -> None:
+    def __init__(self, batch: InteractionBatch, mode: str | None, fps: float) -> None:
         self.batch, self.site = batch, batch.scenario.site
         self.canvas = Canvas(SIZE, "scoutgym", mode, fps)
         self.labelled = batch.nodes <= MAX_LABELLED

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ...envs.common.checks import check_flag
 from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.observation import read
-from ...envs.interaction.presence import WEEK
-from ...envs.interaction.scenario import Rules
+from ...envs.interaction.scenario import TravelRules
+from ...envs.interaction.truth.presence import WEEK
 from ..base import Policy
 
 
@@ -36,7 +36,7 @@ class InteractionPolicy(Policy):
     def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
         super().__init__(env, seed)
         unwrapped: Any = env.unwrapped
-        self.rules: Rules = unwrapped.rules
+        self.rules: TravelRules = unwrapped.rules
         self.nodes = len(self.rules.trips)
         self._dwell = int(self.rules.steps[0, 0] - self.rules.trips[0, 0])
         self._shape = unwrapped.observation_space.shape

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...envs.common.checks import check_choice, check_flag
 from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.observation import CLOCK, FEATURES, FORECAST, read
-from ...envs.interaction.utilities import UTILITIES, Utility, expected_utility, make_utility
+from ...envs.interaction.utilities import UTILITIES, VisitUtility, expected_utility, make_utility
 from .base import InteractionPolicy, best, roulette
 
 
@@ -87,7 +87,7 @@ def _score(
     scores: NDArray[np.float64],
 ) -> tuple[int, int]:
     """Weigh each node's utility on arrival. Returns the robot's node and its last outcome."""
-    utility = Utility(*utility_fields)
+    utility = VisitUtility(*utility_fields)
     node, _, outcome, _ = read(observation)
     for goal in range(len(scores)):
         probability = np.float64(observation[CLOCK + goal * FEATURES + FORECAST])

@@ -16,10 +16,10 @@ from ...envs.interaction.fremen import (
     predict,
     select_waves,
 )
-from ...envs.interaction.presence import WEEK
-from ...envs.interaction.utilities import UTILITIES, Utility, expected_utility, make_utility
+from ...envs.interaction.truth.presence import WEEK
+from ...envs.interaction.utilities import UTILITIES, VisitUtility, expected_utility, make_utility
 from .base import InteractionPolicy, best, roulette
-from .routes import Planner
+from .routes import RoutePlanner
 
 
 class Horizon(InteractionPolicy):
@@ -50,7 +50,7 @@ class Horizon(InteractionPolicy):
         check_flag("randomised", randomised)
         unwrapped: Any = env.unwrapped
         self.spectra = make_spectra(self.nodes, unwrapped.settings.order)
-        self.planner = Planner(self.rules, minutes)
+        self.planner = RoutePlanner(self.rules, minutes)
         self._stay, self._randomised = self.check_stay(stay), randomised
         self._arguments = (
             tuple(self.spectra),
@@ -87,7 +87,7 @@ def _learn_and_forecast(
     no_delays: NDArray[np.float64],
     ranking: NDArray[np.int64],
 ) -> None:
-    spectra, utility = Spectra(*spectra_fields), Utility(*utility_fields)
+    spectra, utility = Spectra(*spectra_fields), VisitUtility(*utility_fields)
     if met >= 0:
         accumulate(spectra, node, 60.0 * arrival, met)
         select_waves(spectra, node, ranking)

@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.interaction.presence import Presence
-from ...envs.interaction.scenario import Rules
+from ...envs.interaction.scenario import TravelRules
+from ...envs.interaction.truth.presence import Presence
 from .base import InteractionPolicy
 from .routes import fill_values, score_moves
 
@@ -59,7 +59,7 @@ class _Hindsight:
     blocks, of which only the first rows are kept, and again for the block that the robot is in.
     """
 
-    def __init__(self, rules: Rules, presence: Presence) -> None:
+    def __init__(self, rules: TravelRules, presence: Presence) -> None:
         self.rules, self.fields, self.presence = rules, tuple(rules), presence
         nodes = len(rules.trips)
         self.reach = int(rules.steps.max())

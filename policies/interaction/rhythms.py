@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.fremen import cosine
-from ...envs.interaction.presence import WEEK
+from ...envs.interaction.truth.presence import WEEK
 
 HARMONICS = 47
 """Periods of a week divided by 1 to this: down to three and a half hours."""

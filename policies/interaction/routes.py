@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.interaction.scenario import Rules
+from ...envs.interaction.scenario import TravelRules
 
 
 @hot_kernel
@@ -27,7 +27,7 @@ def score_moves(
     scores: NDArray[np.float64],
 ) -> None:
     """For each goal, the most that a route which starts with it can earn; −1 if there is none."""
-    rules = Rules(*rule_fields)
+    rules = TravelRules(*rule_fields)
     trips, steps = rules.trips[node], rules.steps[node]
     for goal in range(len(scores)):
         arrival, departure = minute + trips[goal], minute + steps[goal]
@@ -57,10 +57,10 @@ def fill_values(
             values[minute, node] = value
 
 
-class Planner:
+class RoutePlanner:
     """Scores the first moves of the routes that arrive for the last time within `minutes`."""
 
-    def __init__(self, rules: Rules, minutes: int) -> None:
+    def __init__(self, rules: TravelRules, minutes: int) -> None:
         self.gains = np.zeros((minutes + 1, len(rules.trips)))
         """[minutes from now, node]: fill this in, then call `first_moves`."""
         self._rules, self._fields = rules, tuple(rules)

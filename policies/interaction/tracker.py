@@ -5,10 +5,10 @@ from typing import Any
 import gymnasium as gym
 
 from ...envs.common.checks import check_choice, check_number
-from ...envs.interaction.presence import DAY
+from ...envs.interaction.truth.presence import DAY
 from .base import InteractionPolicy, best
 from .rhythms import Rhythms
-from .routes import Planner
+from .routes import RoutePlanner
 from .whereabouts import Whereabouts
 
 
@@ -36,7 +36,7 @@ class Tracker(InteractionPolicy):
             minutes = 1 if self.rules.is_myopic else 50
         check_number("minutes", minutes, 1, DAY, whole=True)
         self._horizon = minutes
-        self.planner = Planner(self.rules, minutes)
+        self.planner = RoutePlanner(self.rules, minutes)
         self.reset()
 
     def reset(self) -> None:

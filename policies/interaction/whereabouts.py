@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.interaction.presence import DAY, WEEK
+from ...envs.interaction.truth.presence import DAY, WEEK
 
 LIFETIMES = (1.5, 8.0, 80.0)
 """The mean minutes in each of a place's states, before anything is learnt."""

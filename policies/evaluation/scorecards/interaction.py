@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ....envs.interaction.presence import DAY
+from ....envs.interaction.truth.presence import DAY
 from .base import Chart, Metric, Score, Scorecard
 
 CHECKPOINTS = 28

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from ....envs.interaction.people import simulate_residents
-from ....envs.interaction.presence import aruba
+from ....envs.interaction.truth.people import simulate_residents
+from ....envs.interaction.truth.presence import aruba
 from ....envs.interaction.utilities import UTILITIES
 from ..claims import Claim, Findings
 from .residents import habits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....envs.interaction.presence import AWAY, DAY, Presence
+from ....envs.interaction.truth.presence import AWAY, DAY, Presence
 
 
 def habits(presence: Presence) -> dict[str, float]:

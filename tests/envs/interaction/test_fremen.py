@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoutgym.envs.interaction import FreMEn
-from scoutgym.envs.interaction.fremen import PERIODS, WEEK, cosine
+from scoutgym.envs.interaction.fremen import PERIODS, WEEK_SECONDS, cosine
 
 
 def textbook(times, states, queries, order):
@@ -23,7 +23,7 @@ def textbook(times, states, queries, order):
 
 def samples(seed, count=200):
     rng = np.random.default_rng(seed)
-    times = rng.integers(0, rng.integers(WEEK // 10, 4 * WEEK), count)
+    times = rng.integers(0, rng.integers(WEEK_SECONDS // 10, 4 * WEEK_SECONDS), count)
     return times, rng.random(count) < 0.5 + 0.4 * np.sin(times * 2 * np.pi / 86400)
 
 
@@ -48,7 +48,7 @@ def test_matches_the_authors_code(data, variant):
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 2, 5, 100, 1000]))
 def test_matches_the_textbook_formula(seed, order):
     times, states = samples(seed)
-    model, queries = FreMEn(order), np.arange(0, 5 * WEEK, 40_000)
+    model, queries = FreMEn(order), np.arange(0, 5 * WEEK_SECONDS, 40_000)
     model.add(times, states)
     assert model.predict(queries) == pytest.approx(
         textbook(times, states, queries, order), abs=1e-6
@@ -71,7 +71,7 @@ def test_a_constant_signal_has_no_waves():
     for time in samples(0)[0]:
         model.add(time, True)
     assert model.components == []
-    assert (model.predict(np.arange(0, WEEK, 999)) == 0.95).all()
+    assert (model.predict(np.arange(0, WEEK_SECONDS, 999)) == 0.95).all()
 
 
 def test_finds_the_daily_wave_in_datetimes_and_survives_pickling():

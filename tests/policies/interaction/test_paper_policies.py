@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoutgym.envs.interaction import observation as layout
-from scoutgym.envs.interaction.scenario import Rules
+from scoutgym.envs.interaction.scenario import TravelRules
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import play_out, run_episode
 from scoutgym.policies.interaction import oracles
-from scoutgym.policies.interaction.routes import Planner
+from scoutgym.policies.interaction.routes import RoutePlanner
 
 HOME, CARE = "scoutgym/HomeInteraction-v0", "scoutgym/CareSiteInteraction-v0"
 
@@ -42,8 +42,8 @@ def test_the_planner_equals_depth_first_search(seed, dwell, staying):
     rng = np.random.default_rng(seed)
     trips = rng.integers(1, 5, (4, 4))
     np.fill_diagonal(trips, 0 if dwell else 1)
-    rules = Rules(trips, trips + dwell, staying, 1000, 0)
-    planner = Planner(rules, 6 + 3 * dwell)
+    rules = TravelRules(trips, trips + dwell, staying, 1000, 0)
+    planner = RoutePlanner(rules, 6 + 3 * dwell)
     planner.gains[:] = rng.random(planner.gains.shape)
     assert planner.first_moves(1) == pytest.approx(depth_first(rules, planner.gains, 1))
 

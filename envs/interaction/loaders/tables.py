@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .sites import fold
+from ..sites import fold
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 5_000_000

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.datasets import fetch
-from ..common.kernels import hot_kernel
-from .sites import HOME
+from ...common.datasets import fetch
+from ...common.kernels import hot_kernel
+from ..sites import HOME
 
 DAY = 1440
+"""Like every duration in an episode, in minutes."""
 WEEK = 7 * DAY
 AWAY = -1
 MONDAY = np.datetime64("2024-01-01T00:00")

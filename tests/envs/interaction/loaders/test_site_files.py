@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from scoutgym.envs.interaction.site_files import read_site
+from scoutgym.envs.interaction.loaders.site_files import read_site
 from scoutgym.envs.interaction.sites import CARE_SITE
 
 SITE = """\

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scoutgym.envs.interaction import FreMEn, tables
-from scoutgym.envs.interaction.logs import read_log
+from scoutgym.envs.interaction import FreMEn
+from scoutgym.envs.interaction.loaders import tables
+from scoutgym.envs.interaction.loaders.logs import read_log
 from scoutgym.envs.interaction.sites import Site
 
 START = datetime(2024, 1, 13, 11, 58)

@@ -8,10 +8,10 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.checks import unknown
-from .fremen import FreMEn
-from .presence import AWAY, Presence, during
-from .sites import AWAY_NAME, Site, check_node_count, fold
+from ...common.checks import unknown
+from ..fremen import FreMEn
+from ..sites import AWAY_NAME, Site, check_node_count, fold
+from ..truth.presence import AWAY, Presence, during
 from .tables import Table, read_table
 from .times import read_times
 

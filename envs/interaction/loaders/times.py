@@ -10,7 +10,7 @@ import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
-from ..common.checks import unknown
+from ...common.checks import unknown
 
 Blame = Callable[[int, str], ValueError]
 """Makes the error for a problem in a row."""

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from ..common.checks import unknown
-from ..common.documents import Entry, read_document
-from .sites import AWAY_NAME, Site, check_node_count, fold
+from ...common.checks import unknown
+from ...common.documents import Entry, read_document
+from ..sites import AWAY_NAME, Site, check_node_count, fold
 
 VERSION = 1
 """Of our own format."""

@@ -1,0 +1,1 @@
+"""Reading users' logs and site files."""
