@@ -39,10 +39,10 @@ def play_out(env: gym.Env[Any, Any], policy: Policy, observation: Any) -> Iterat
 
 def run_episode(env: gym.Env[Any, Any], policy: Policy, seed: int | None = None) -> Score:
     """Reset `env`, run `policy` to the end, and give the score that `compare` would record."""
-    return follow(env, policy, seed)[1]
+    return keep_score(env, policy, seed)[1]
 
 
-def follow(
+def keep_score(
     env: gym.Env[Any, Any], policy: Policy, seed: int | None, max_steps: int | None = None
 ) -> tuple[Scorecard, Score]:
     """Like `run_episode`, for at most `max_steps`, and with the scorecard that was kept."""

@@ -18,7 +18,7 @@ _NAMING = "If it is a function of the observation, call its parameter obs or obs
 
 
 @no_exit()
-def import_module(name: str) -> ModuleType:
+def find_module(name: str) -> ModuleType:
     """Import a module that is installed or in the current folder, or a file ending in .py."""
     folder, module = Path.cwd(), name
     if name.endswith(".py"):
@@ -41,7 +41,7 @@ def import_module(name: str) -> ModuleType:
 def import_object(reference: str) -> Any:
     """What `module:name` or `file.py:name` refers to."""
     source, _, name = reference.rpartition(":")
-    module = import_module(source)
+    module = find_module(source)
     if not hasattr(module, name):
         public = [known for known in vars(module) if not known.startswith("_")]
         raise ValueError(unknown(f"name in {source}:", name, public))

@@ -48,6 +48,12 @@ def describe(value: Any) -> Any:
     return f"<{name} {digest(content)}>"
 
 
+def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """The settings that differ between two runs, in words."""
+    differing = (name for name in {**old, **new} if old.get(name) != new.get(name))
+    return [f"{name} was {old.get(name, 'not given')}" for name in differing]
+
+
 @cache
 def release() -> str:
     """scoutgym's version, with a digest of its models: a checkout changes within a version."""

@@ -11,7 +11,7 @@ import gymnasium as gym
 from ..envs.common.checks import check_choice, unknown
 from .base import Policy
 from .evaluation.scorecards.base import Scorecard
-from .foreign import build, import_module, import_object
+from .foreign import build, find_module, import_object
 
 _INTERACTION = {
     "greedy": "interaction.greedy:Greedy",
@@ -158,7 +158,7 @@ def make_env(name: str, **keywords: Any) -> gym.Env[Any, Any]:
 def _task_of_id(full: str) -> str | None:
     module, _, registered = full.rpartition(":")
     if module:
-        import_module(module)
+        find_module(module)
     maker = gym.spec(registered).entry_point
     return getattr(resolve_name(maker) if isinstance(maker, str) else maker, "task", None)
 

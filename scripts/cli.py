@@ -28,12 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(context_settings=ENV_KEYWORDS)(compare)
-app.command(context_settings=ENV_KEYWORDS)(play)
-app.command(context_settings=ENV_KEYWORDS)(record)
-app.command(context_settings=ENV_KEYWORDS)(train)
-app.command(context_settings=ENV_KEYWORDS)(rollout)
-app.command(context_settings=ENV_KEYWORDS)(emulate)
+for command in (compare, play, record, train, rollout, emulate):
+    app.command(context_settings=ENV_KEYWORDS)(command)
 app.command()(reproduce)
 app.command()(benchmark)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from .options import env_keywords
+from .options import Jobs, Seed, env_keywords
 
 
 def compare(
@@ -27,7 +27,7 @@ def compare(
         int | None,
         Option(metavar="N", help="Episodes for each policy.  [default: 10, or 5 on several envs]"),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The first episode's seed.")] = 0,
+    seed: Seed = 0,
     out: Annotated[
         Path | None,
         Option(
@@ -36,9 +36,7 @@ def compare(
             "[default: under results/, named after the settings]",
         ),
     ] = None,
-    jobs: Annotated[
-        int | None, Option(metavar="N", help="Processes to use.  [default: one for each core]")
-    ] = None,
+    jobs: Jobs = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -51,15 +49,9 @@ def compare(
     """
     from .. import policies
 
-    settings = {
-        "episodes": episodes,
-        "seed": seed,
-        "out": out,
-        "jobs": jobs,
-        "scheduler": scheduler,
-    }
     try:
-        policies.compare(env, policy, **settings, **env_keywords(context.args))
+        where = {"out": out, "jobs": jobs, "scheduler": scheduler} | env_keywords(context.args)
+        policies.compare(env, policy, episodes=episodes, seed=seed, **where)
     except (TypeError, ValueError) as error:
         if not env and str(error).startswith(("Got an unexpected keyword", "Unknown policy")):
             error.add_note("That is for SonarExplore-v0: choose another env with --env.")

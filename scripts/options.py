@@ -1,14 +1,18 @@
-"""What subcommands share: the choice of an env, and its keywords as options."""
+"""What subcommands share: common options, and an env's keywords as options."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Option
 
 from ..policies.foreign import import_object
-from ..policies.registry import env_id, parse_value
+from ..policies.registry import parse_value
 
-__all__ = ["ENV_KEYWORDS", "env_id", "env_keywords"]
+Env = Annotated[str, Option(metavar="ID", help="The env.")]
+Seed = Annotated[int, Option(metavar="N", help="The first episode's seed.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Processes.  [default: one for each core]")]
 
 ENV_KEYWORDS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """The `context_settings` of a subcommand that hands unknown options to `env_keywords`."""

@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from .options import env_keywords
+from .options import Env, Seed, env_keywords
 
 
 def record(
     context: typer.Context,
     dataset: Annotated[str, Option(metavar="ID", help="Such as scoutgym/office/dp-v0.")],
-    env: Annotated[str, Option(metavar="ID", help="The env.")] = "SonarExplore-v0",
+    env: Env = "SonarExplore-v0",
     policy: Annotated[str, Option(metavar="NAME", help="Any that compare takes.")] = "dp",
     episodes: Annotated[int, Option(metavar="N", help="How many to record.")] = 10,
-    seed: Annotated[int, Option(metavar="N", help="The first episode's seed.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Record a policy's episodes as a Minari data set.
 

@@ -64,9 +64,10 @@ class Agent:
             from .nodes import NodePolicy
 
             return NodePolicy(env, seed, self, deterministic)
-        from .sonar import sonar_policy
+        from .sonar import MovePolicy, WaypointPolicy
 
-        return sonar_policy(env, seed, self, deterministic)
+        kind = WaypointPolicy if self.recipe.actions == "waypoint" else MovePolicy
+        return kind(env, seed, self, deterministic)
 
     def choose(
         self,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from ...envs.common.files import atomic
+from ..provenance import changes
 from .agent import DESCRIPTION, check_format
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -42,29 +43,21 @@ def find_checkpoint(folder: Path, wanted: dict[str, Any]) -> Checkpoint | None:
         with safe_open(folder / CHECKPOINT, "numpy") as file:
             run = json.loads(file.metadata()["run"])
             check_format(run)
-            found = Checkpoint(
-                run,
-                run["steps"],
-                run["cpu_seconds"],
-                {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118
-            )
+            state = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        found = Checkpoint(run, run["steps"], run["cpu_seconds"], state)
         old, new = _choices(run), _choices(json.loads(json.dumps(wanted)))
     except (KeyError, TypeError, ValueError, SafetensorError) as error:
         raise ValueError(
             f"{folder / CHECKPOINT} cannot be resumed ({error}). Choose another --out."
         ) from error
-    changes = [
-        f"{name} was {old.get(name, 'left out')}"
-        for name in old | new
-        if old.get(name) != new.get(name)
-    ] or [
+    conflicts = changes(old, new) or [
         f"the content of the env's {name}, {run['keywords'][name]}, has changed"
         for name, digests in run.get("inputs", {}).items()  # 0.1.0 kept none
         if digests != wanted["inputs"].get(name)
     ]
-    if changes:
+    if conflicts:
         raise ValueError(
-            f"{folder} holds a run with other settings: {'; '.join(changes[:6])}. "
+            f"{folder} holds a run with other settings: {'; '.join(conflicts[:6])}. "
             "Repeat its command to resume it, or choose another --out."
         )
     return found

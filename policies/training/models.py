@@ -2,6 +2,8 @@
 
 import inspect
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -29,6 +31,7 @@ Tensors = dict[str, NDArray[Any]]
 TORCH = Backend(torch, nn.functional.linear, torch.relu_)
 _LEAST_SPREAD = 0.05  # or a feature that hardly varied at first would later swamp the rest
 _LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
+_SMALL_WIDTH = 128
 _LAST_RATE = 0.05  # the share of the learning rate that is left at the end
 
 
@@ -115,6 +118,17 @@ class _DQNPolicy(_Shared, DQNPolicy):
         network: Any = super().make_q_net()
         network.q_net = SharedNetwork(self.layout, self.width)
         return network
+
+
+@contextmanager
+def learning_threads(recipe: Recipe) -> Iterator[None]:
+    """Keep a small network on one thread: torch's others only spin, and slow whatever else runs."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if recipe.width <= _SMALL_WIDTH else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def make_model(recipe: Recipe, envs: VecEnv) -> BaseAlgorithm:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Weights = Mapping[str, Any]
+Parameters = Mapping[str, Any]
 
 
 class Layout(NamedTuple):
@@ -56,7 +56,7 @@ def shared_shapes(layout: Layout, width: int) -> dict[str, tuple[int, ...]]:
 
 
 def shared_network(
-    weights: Weights, layout: Layout, observations: Any, backend: Backend = NUMPY
+    weights: Parameters, layout: Layout, observations: Any, backend: Backend = NUMPY
 ) -> tuple[Any, Any]:
     """Each action's score, and each item's last hidden layer, for a batch of observations.
 
@@ -88,7 +88,7 @@ def pooled(hidden: Any, backend: Backend) -> Any:
     return backend.arrays.concatenate((hidden.mean(1), backend.arrays.amax(hidden, 1)), -1)
 
 
-def plain_network(weights: Weights, observations: Any) -> Any:
+def plain_network(weights: Parameters, observations: Any) -> Any:
     """Stable-Baselines3's MLP with rectified units, whose layers are numbered from 0."""
     outputs = observations
     for index in range(len(weights) // 2):

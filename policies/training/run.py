@@ -26,13 +26,13 @@ from ..registry import simulated_id, task_of
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint
 from .curves import draw_curves
-from .episodes import evaluate, make_envs, stagger, training_seed
-from .models import actor_weights, make_model, restore, shared_networks, state_of
+from .envs import evaluate, make_envs, stagger, training_seed
+from .models import actor_weights, learning_threads, make_model, restore, shared_networks, state_of
 from .recipes import make_recipe
 
 CHECKPOINT_SECONDS = 20.0
 
-Progress = Callable[[int, int, dict[str, float]], None]
+OnProgress = Callable[[int, int, dict[str, float]], None]
 """Hears the steps done, the steps in all, and the latest evaluation."""
 
 
@@ -43,7 +43,7 @@ def train(
     keywords: dict[str, Any] | None = None,
     evaluations: int = 10,
     episodes: int = 8,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     **choices: Any,
 ) -> Agent:
     """Train an agent in the folder `out`, or resume the same run there.
@@ -59,7 +59,7 @@ def train(
     recipe = make_recipe(task_of(gym.make(env, **keywords)), **choices)
     described = {name: describe(value) for name, value in keywords.items()}
     agent = Agent(env, described, recipe, {}, [], _inputs(keywords))
-    with ExitStack() as stack:
+    with learning_threads(recipe), ExitStack() as stack:
         envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
         trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
         run = _Run(agent, folder, envs, trial, evaluations, progress)
@@ -91,7 +91,7 @@ class _Run(BaseCallback):
         envs: VectorEnv,
         trial: VectorEnv,
         evaluations: int,
-        progress: Progress | None,
+        progress: OnProgress | None,
     ) -> None:
         super().__init__()
         self.agent, self.recipe, self.folder = agent, agent.recipe, folder
@@ -167,10 +167,8 @@ class _Run(BaseCallback):
     def _save(self) -> None:
         model = self.model
         self.agent = agent = replace(self.agent, weights=actor_weights(model))
-        state = state_of(model)
-        Checkpoint(agent.description(), model.num_timesteps, self._cpu_seconds, state).save(
-            self.folder
-        )
+        progress = model.num_timesteps, self._cpu_seconds
+        Checkpoint(agent.description(), *progress, state_of(model)).save(self.folder)
         agent.save(self.folder)
         self._saved_at = time.monotonic()
 

@@ -36,14 +36,6 @@ def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
     return VectorDiscreteActions(envs) if recipe.actions == "discrete" else envs
 
 
-def sonar_policy(
-    env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
-) -> Policy:
-    """The agent, for the plain env."""
-    kind = WaypointPolicy if agent.recipe.actions == "waypoint" else MovePolicy
-    return kind(env, seed, agent, deterministic)
-
-
 class MovePolicy(Policy):
     """Keeps a map, and lets the agent's network choose each move from its summary."""
 

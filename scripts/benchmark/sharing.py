@@ -5,11 +5,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
 
-import gymnasium as gym
-
 from ...policies import make_policy
 from ...policies.episode import play_out
-from ...policies.registry import env_id
+from ...policies.registry import make_env
 
 _TURNS, _SECONDS = 3, 0.3
 
@@ -34,7 +32,7 @@ def _processes() -> list[ProcessPoolExecutor]:
 
 def _steps_a_second(env: str, policy: str) -> float:
     """Over whole episodes, each the same."""
-    made, steps, start = gym.make(env_id(env)), 0, time.perf_counter()
+    made, steps, start = make_env(env), 0, time.perf_counter()
     while (seconds := time.perf_counter() - start) < _SECONDS:
         agent = make_policy(policy, made, seed=0)
         steps += sum(1 for _ in play_out(made, agent, made.reset(seed=0)[0]))

@@ -4,10 +4,8 @@ import time
 from contextlib import closing
 from typing import Any
 
-import gymnasium as gym
-
 from ...envs.common.checks import require_extra
-from ...policies.registry import env_id, task_of
+from ...policies.registry import env_id, make_env, task_of
 
 
 def env_share(env: str, tuned: bool = True) -> float:
@@ -18,8 +16,8 @@ def env_share(env: str, tuned: bool = True) -> float:
     require_extra("rl", "torch", "stable_baselines3", "sb3_contrib")
     from stable_baselines3 import PPO
 
-    from ...policies.training.episodes import make_envs
-    from ...policies.training.models import make_model
+    from ...policies.training.envs import make_envs
+    from ...policies.training.models import learning_threads, make_model
     from ...policies.training.recipes import make_recipe
     from ...wrappers.discount import VectorTimeDiscount
     from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
@@ -33,9 +31,9 @@ def env_share(env: str, tuned: bool = True) -> float:
             self.seconds += time.perf_counter() - start
             return outcome
 
-    recipe = make_recipe(task_of(gym.make(env_id(env))))
+    recipe = make_recipe(task_of(make_env(env)))
     envs = VectorTimeDiscount(make_envs(env_id(env), {}, recipe, recipe.envs), recipe.half_life)
-    with closing(Stopwatch(envs)) as timed:
+    with learning_threads(recipe), closing(Stopwatch(envs)) as timed:
         # Shorter rollouts than the default's change only how long the measurement takes.
         model = make_model(recipe, timed) if tuned else PPO("MlpPolicy", timed, n_steps=64)
         callback = DiscountByTime() if tuned else None

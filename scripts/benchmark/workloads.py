@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from itertools import count, cycle
+from itertools import count, cycle, islice
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -12,25 +12,25 @@ import gymnasium as gym
 import numpy as np
 
 from ...policies.episode import play_out
-from ...policies.registry import env_id, make_policy
+from ...policies.registry import env_id, make_env, make_policy
 from .timing import Timed, Work
 
 
 def making(env: str, **keywords: Any) -> Work:
     """`gym.make` and the first reset, which load the world or the log."""
-    return lambda: gym.make(env_id(env), **keywords).reset(seed=0)
+    return lambda: make_env(env, **keywords).reset(seed=0)
 
 
 def resetting(env: str, **keywords: Any) -> Work:
     """`reset`, to a new episode each time."""
-    made = gym.make(env_id(env), **keywords)
+    made = make_env(env, **keywords)
     made.reset(seed=0)
     return made.reset
 
 
 def stepping(env: str, *wrappers: Any, **keywords: Any) -> Work:
     """A whole episode of random actions through `gym.make`, with its reset."""
-    made = gym.make(env_id(env), **keywords)
+    made = make_env(env, **keywords)
     for wrapper in wrappers:
         made = wrapper(made)
     made.reset(seed=0)
@@ -47,22 +47,12 @@ def stepping(env: str, *wrappers: Any, **keywords: Any) -> Work:
     return work
 
 
-def stepping_within(env: str, steps: int = 1000, **keywords: Any) -> Work:
-    """Random actions without the resets, for episodes too long to time whole."""
-    made = gym.make(env_id(env), **keywords)
+def stepping_within(env: str, **keywords: Any) -> Work:
+    """Random actions in an episode that is too long to time whole."""
+    made = make_env(env, max_steps=10**9, **keywords)
     made.reset(seed=0)
     actions = _random_actions(made.action_space)
-
-    def work() -> Timed:
-        start = time.process_time()
-        for done in range(1, steps + 1):
-            if any(made.step(next(actions))[2:4]):
-                timed = Timed(done, time.process_time() - start)
-                made.reset()
-                return timed
-        return Timed(steps, time.process_time() - start)
-
-    return work
+    return lambda: sum(1 for _ in map(made.step, islice(actions, 1000)))
 
 
 def vector_stepping(env: str, envs: int, **keywords: Any) -> Work:
@@ -86,7 +76,7 @@ def vector_stepping(env: str, envs: int, **keywords: Any) -> Work:
 
 def deciding(env: str, policy: str, *, per_episode: bool = False, **keywords: Any) -> Work:
     """A policy's whole episode, env and reset included. Counts decisions, or else episodes."""
-    made = gym.make(env_id(env), **keywords)
+    made = make_env(env, **keywords)
     agent, seeds = make_policy(policy, made, seed=0), count()
 
     def work() -> int:
@@ -99,7 +89,7 @@ def deciding(env: str, policy: str, *, per_episode: bool = False, **keywords: An
 
 def thinking(env: str, policy: str, after: int, **keywords: Any) -> Work:
     """A policy's decisions alone, once the env has taken `after` random steps to learn from."""
-    made = gym.make(env_id(env), **keywords)
+    made = make_env(env, **keywords)
     agent, actions = make_policy(policy, made, seed=0), _random_actions(made.action_space)
     observation, _ = made.reset(seed=0)
     agent.reset()
@@ -122,7 +112,7 @@ def thinking(env: str, policy: str, after: int, **keywords: Any) -> Work:
 
 def rendering(env: str, **keywords: Any) -> Work:
     """A random step and its `rgb_array` frame."""
-    made = gym.make(env_id(env), render_mode="rgb_array", **keywords)
+    made = make_env(env, render_mode="rgb_array", **keywords)
     made.reset(seed=0)
     actions = _random_actions(made.action_space)
 
@@ -188,10 +178,7 @@ def peak_memory(code: str) -> float:
     peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     if sys.platform != "linux":
         raise OSError("Memory is measured on Linux only.")
-    imports = (
-        "import gymnasium as gym, scoutgym; from scoutgym.scripts.benchmark.workloads import *"
-    )
-    return int(python(f"{imports}\n{code}\n{peak}").split()[-1]) * 1024 / 1e6
+    return int(python(f"from {__name__} import *\n{code}\n{peak}").split()[-1]) * 1024 / 1e6
 
 
 def vector_memory(env: str, envs: int) -> float:

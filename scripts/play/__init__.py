@@ -5,18 +5,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import gymnasium as gym
 import typer
 from typer import Option
 
 from ...envs.common.checks import check_number
-from ...policies.registry import make_env
-from ..options import env_id, env_keywords
+from ...policies.registry import make_env, simulated_id
+from ..options import Env, Seed, env_keywords
 
 
 def play(
     context: typer.Context,
-    env: Annotated[str, Option(metavar="ID", help="The env.")] = "SonarExplore-v0",
+    env: Env = "SonarExplore-v0",
     policy: Annotated[
         str | None,
         Option(
@@ -24,7 +23,7 @@ def play(
             help="A baseline, module:name, or a trained agent's folder.  [default: the keyboard]",
         ),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The first episode's seed.")] = 0,
+    seed: Seed = 0,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many steps.")] = None,
     fps: Annotated[float, Option(metavar="N", help="Steps, or a GIF's frames, a second.")] = 15,
     paused: Annotated[bool, Option("--paused", help="Start paused.")] = False,
@@ -50,9 +49,7 @@ def play(
     check_number("--frames", frames, 2, 2000)
     if steps is not None:
         check_number("--steps", steps, 0)
-    name = env_id(env)
-    if name in gym.registry and gym.spec(name).nondeterministic:
-        raise ValueError("play is for simulated envs. Drive a robot with `scoutgym rollout`.")
+    name = simulated_id(env)
     windowed = not headless and has_display()
     if policy is None and not windowed:
         raise ValueError("There is no window to take the keyboard. Give a --policy.")
@@ -60,9 +57,8 @@ def play(
         print("There is no display, so no window opens.", file=sys.stderr)
 
     with ExitStack() as stack:
-        made = stack.enter_context(
-            make_env(name, render_mode="rgb_array", **env_keywords(context.args))
-        )
+        keywords = env_keywords(context.args)
+        made = stack.enter_context(make_env(name, render_mode="rgb_array", **keywords))
         recording = None if record is None else Recording(record, fps, frames)
         playback = Playback(made, policy, seed, steps, recording)
         stack.callback(playback.finish)  # an interrupted run keeps its recording

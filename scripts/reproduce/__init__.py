@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from ...envs.common.checks import check_choice, check_number
 from ...envs.common.files import atomic
+from ..options import Jobs
 
 if TYPE_CHECKING:
     from .claims import Findings
@@ -31,9 +32,7 @@ def reproduce(
     seeds: Annotated[
         int, Option(metavar="N", help="Runs of each policy; for thrun, sets of 8 offices.")
     ] = 5,
-    jobs: Annotated[
-        int | None, Option(metavar="N", help="Processes.  [default: one for each core]")
-    ] = None,
+    jobs: Jobs = None,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where figures go.")] = Path(
         "results/figures"
     ),

@@ -70,7 +70,7 @@ def test_the_keyboard_chooses_nodes(play):
     ("arguments", "message"),
     [
         ("", "Give a --policy"),
-        ("--env RealRobot --policy dp", "simulated envs"),
+        ("--env RealRobot --policy dp", "scoutgym rollout"),
         ("--policy pd", "Unknown policy"),
         ("--policy dp --record film.mp4", "name a .gif"),
         ("--policy dp --fps 0", "--fps must be"),

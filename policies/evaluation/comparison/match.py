@@ -11,19 +11,20 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
 import numpy as np
+from PIL import Image
 
 from ... import provenance
 from ...base import Policy
-from ...episode import follow, run_episode
+from ...episode import keep_score, run_episode
 from ...foreign import build, check_fit
 from ...registry import LINE_UPS, POLICIES, make_env, parse_policy, resolve_policy, task_of
-from ..scorecards.base import Metric, Score
+from ..scorecards.base import Metric
 from .store import Record
 
 TRIAL_STEPS = 30
@@ -31,41 +32,25 @@ CURVE_POINTS = 200
 TOTALS = (Metric("return", "Return", ",.1f"), Metric("steps", "Steps", ",.0f", None))
 
 
-@dataclass(frozen=True)
-class Job:
-    """One episode. It carries the env and the policy, so a worker needs none of their files.
-
-    Attributes:
-        digests: those of the trial, if the episode runs users' code.
-    """
+class Job(NamedTuple):
+    """One episode. It carries the env and the policy, so a worker needs none of their files."""
 
     env_id: str
     label: str
-    seed: int
-    keep_picture: bool
     env: bytes
     policy: bytes
-    digests: dict[str, str] | None
+    is_foreign: bool
+    """Whether it runs users' code, which may read anything."""
+    digests: dict[str, Any]
+    seed: int = 0
+    keep_picture: bool = False
 
 
-@dataclass(frozen=True)
-class Match:
-    """The packed env and policies, and what `settings.json` says of them.
+class Match(NamedTuple):
+    """What `settings.json` says of an env and its policies, and a job for each policy."""
 
-    Attributes:
-        foreign: the policies whose episodes run users' code, which may read anything.
-    """
-
-    env_id: str
-    env: bytes
-    policies: dict[str, bytes]
     settings: dict[str, Any]
-    foreign: list[str]
-
-    def job(self, label: str, seed: int, keep_picture: bool) -> Job:
-        """The episode of one policy on one seed."""
-        digests = self.settings["files"] if label in self.foreign else None
-        return Job(self.env_id, label, seed, keep_picture, self.env, self.policies[label], digests)
+    jobs: list[Job]
 
 
 def prepare(
@@ -77,13 +62,14 @@ def prepare(
     workers, and imports the modules that results depend on. `remote` workers get users' code too.
     """
     described = {name: provenance.describe(value) for name, value in keywords.items()}
-    env = make_env(env_id, disable_env_checker=True, **keywords)
-    packed_env, files = _pack("The env", env, remote), provenance.file_digests(keywords)
+    env = make_env(env_id, **keywords)
+    packed_env = _pack("The env", env, remote)
+    files: dict[str, Any] = provenance.file_digests(keywords)  # all jobs share it, and it grows
     task, is_ours = task_of(env), type(env.unwrapped).__module__.startswith("scoutgym.")
-    is_plain_env = is_ours and not any(map(callable, keywords.values()))
+    is_plain = is_ours and not any(map(callable, keywords.values()))
     env.reset(seed=seed)
 
-    entries, packed, foreign, scorecard = {}, {}, [], None
+    entries, jobs, scorecard = {}, [], None
     for label, given in (policies or {text: text for text in LINE_UPS[task]}).items():
         source, options = resolve_policy(given, task)
         provenance.module_digests()  # now, since the trial can take long enough for an edit
@@ -94,30 +80,31 @@ def prepare(
         is_baseline, is_imported = name in POLICIES[task], ":" in name and not remote
         files |= provenance.file_digests({"policy": "" if is_baseline else name} | options)
         recipe = (given, {}) if is_imported else (source, options)
-        packed[label] = _pack(f"The policy {label!r}", recipe, remote)
+        packed = _pack(f"The policy {label!r}", recipe, remote)
         definition = provenance.describe(given if is_text else source)
-        with _blaming(label, seed), _fresh_policy(packed[label], env, seed) as policy:
-            scorecard, _ = follow(env, policy, seed, TRIAL_STEPS)
-        if not (is_baseline and is_plain_env):
-            foreign.append(label)
+        with _blaming(label, seed), _fresh_policy(packed, env, seed) as policy:
+            scorecard, _ = keep_score(env, policy, seed, TRIAL_STEPS)
+        jobs.append(Job(env_id, label, packed_env, packed, not (is_baseline and is_plain), files))
         entries[label] = {"definition": definition, "oracle": policy.oracle}
     env.close()
+    if any(job.is_foreign for job in jobs):
+        files.update(provenance.module_digests())
 
     assert scorecard is not None
     settings = {
         "scoutgym": provenance.release(),
         "keywords": described,
-        "files": files | (provenance.module_digests() if foreign else {}),
+        "files": files,
         "policies": entries,
         "metrics": [asdict(metric) for metric in (*scorecard.metrics, *TOTALS)],
         "charts": [asdict(chart) for chart in scorecard.charts],
         "note": scorecard.note,
         "legend": scorecard.legend,
     }
-    return Match(env_id, packed_env, packed, settings, foreign)
+    return Match(settings, jobs)
 
 
-def play(job: Job) -> Record:
+def run_job(job: Job) -> Record:
     """Run an episode on a fresh copy of the env and the policy, and give its record."""
     actions = []  # they tell a changed policy apart even where its score is the same
 
@@ -130,7 +117,7 @@ def play(job: Job) -> Record:
         _blaming(job.label, job.seed),
         _fresh_policy(job.policy, env, job.seed) as policy,
     ):
-        if job.digests is not None:
+        if job.is_foreign:
             for name, loaded in provenance.module_digests().items():
                 if job.digests.get(name, loaded) != loaded:
                     raise ValueError(f"The {name} was edited during the run. Start it again.")
@@ -143,7 +130,7 @@ def play(job: Job) -> Record:
         "actions": provenance.digest(str(actions)) if actions else None,
         "metrics": {name: _number(value) for name, value in score.metrics.items()},
         "curves": {key: _thin(*curve) for key, curve in score.curves.items() if len(curve[0])},
-        "picture": _png(score) if job.keep_picture else None,
+        "picture": _png(score.picture) if job.keep_picture and score.picture is not None else None,
     }
 
 
@@ -216,11 +203,7 @@ def _thin(x: list[float], y: list[float]) -> list[list[float]]:
     return [[float(f"{axis[index]:.6g}") for index in keep] for axis in (x, y)]
 
 
-def _png(score: Score) -> str | None:
-    if score.picture is None:
-        return None
-    from PIL import Image
-
+def _png(picture: Any) -> str:
     buffer = io.BytesIO()
-    Image.fromarray(score.picture).quantize(128, Image.Quantize.FASTOCTREE).save(buffer, "png")
+    Image.fromarray(picture).quantize(128, Image.Quantize.FASTOCTREE).save(buffer, "png")
     return base64.b64encode(buffer.getvalue()).decode()

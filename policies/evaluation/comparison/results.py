@@ -21,7 +21,7 @@ FEWEST_FOR_A_VERDICT = 5
 ORACLE_NOTE = "An oracle reads the truth. It is a bound, not a competitor."
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     """A mean and its interval as text, and whether it stands out: "best", "better" or "worse"."""
 
     mean: str
@@ -78,7 +78,7 @@ class Section:
         return bootstrap(self._values(policy, seeds) - self._values(other, seeds))
 
     @cached_property
-    def mean_cells(self) -> dict[str, list[Cell]]:
+    def mean_cells(self) -> dict[str, list[TableCell]]:
         """The table of means. The best of each metric is marked, oracles aside."""
         estimates = {policy: self.mean(policy) for policy in self.records}
         rivals = [policy for policy in estimates if policy not in self.oracles]
@@ -96,7 +96,7 @@ class Section:
         return cells
 
     @cached_property
-    def difference_cells(self) -> dict[str, list[Cell]]:
+    def difference_cells(self) -> dict[str, list[TableCell]]:
         """The table of differences from `reference`, marked where the interval leaves out zero."""
         cells = {}
         for policy in self.records:
@@ -118,13 +118,13 @@ class Section:
         rows = (self.records[policy][seed]["metrics"] for seed in seeds)
         return np.array([[row.get(each.column) for each in self.metrics] for row in rows], float)
 
-    def _cells(self, estimate: Estimate, sign: str = "") -> list[Cell]:
+    def _cells(self, estimate: Estimate, sign: str = "") -> list[TableCell]:
         cells = []
         for metric, mean, low, high in zip(self.metrics, *estimate, strict=True):
             spec = f"{sign}z{metric.format}"
             ends = f"{low:{spec}}", f"{high:{spec}}"
             interval = " to ".join(ends) if ends[0] != ends[1] else ""
-            cells.append(Cell("–" if math.isnan(mean) else f"{mean:{spec}}", interval))
+            cells.append(TableCell("–" if math.isnan(mean) else f"{mean:{spec}}", interval))
         return cells
 
 

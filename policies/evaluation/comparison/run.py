@@ -16,7 +16,7 @@ from ....envs.common.files import locked
 from ...provenance import digest, edited_modules
 from ...registry import simulated_id, split_policies
 from . import store
-from .match import Job, Match, play, prepare
+from .match import Job, prepare, run_job
 from .report import write_report
 from .results import Results
 from .terminal import print_results
@@ -81,11 +81,14 @@ def compare(
             spread = stack.enter_context(cluster_workers(scheduler, console))
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
         trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
-        matches = sorted(here(prepare, trials), key=lambda match: env_ids.index(match.env_id))
-        settings = {match.env_id: match.settings for match in matches}
+        matches = {match.jobs[0].env_id: match for match in here(prepare, trials)}
+        settings = {each: matches[each].settings for each in env_ids}
+        entries = [job for each in env_ids for job in matches[each].jobs]
         folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()
         stack.enter_context(locked(folder))
-        records = _run_missing(matches, seeds, folder, spread, console)
+        store.claim(folder, settings)
+        _set_aside_outdated(entries, folder, spread, console)
+        records = _run_missing(entries, seeds, folder, spread, console)
         results = Results.of(folder, settings, [each for each in records if each["seed"] in seeds])
         write_report(results)
     if not quiet:
@@ -94,22 +97,19 @@ def compare(
 
 
 def _run_missing(
-    matches: list[Match], seeds: range, folder: Path, spread: Map, console: Console
+    entries: list[Job], seeds: range, folder: Path, spread: Map, console: Console
 ) -> list[store.Record]:
     """Run and store the episodes that `folder` lacks, and give all that it then holds."""
-    settings = store.claim(folder, {match.env_id: match.settings for match in matches})
-    _set_aside_outdated(matches, folder, spread, console)
-    records = store.read_episodes(folder)
+    settings, records = store.read_settings(folder), store.read_episodes(folder)
     stored = {(record["env"], record["policy"], record["seed"]) for record in records}
     # Seed by seed, so that an interrupted run has treated all policies alike.
-    jobs: list[tuple[Job]] = [
-        (match.job(label, seed, keep_picture=seed in seeds[:PICTURED_SEEDS]),)
+    jobs = [
+        (job._replace(seed=seed, keep_picture=seed in seeds[:PICTURED_SEEDS]),)
         for seed in seeds
-        for match in matches
-        for label in match.policies
-        if (match.env_id, label, seed) not in stored
+        for job in entries
+        if (job.env_id, job.label, seed) not in stored
     ]
-    total = len(seeds) * sum(len(match.policies) for match in matches)
+    total = len(seeds) * len(entries)
     if done := total - len(jobs):
         console.print(f"{done} of {total} episodes are already in {folder}.", soft_wrap=True)
 
@@ -117,7 +117,7 @@ def _run_missing(
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     csv_due = 0.0
     try:
-        with progress, closing(spread(play, jobs)) as finished:
+        with progress, closing(spread(run_job, jobs)) as finished:
             bar = progress.add_task("Episodes", total=total, completed=done)
             for record in finished:
                 store.save_episode(folder, record)
@@ -135,20 +135,20 @@ def _run_missing(
     return records
 
 
-def _set_aside_outdated(matches: list[Match], folder: Path, spread: Map, console: Console) -> None:
+def _set_aside_outdated(entries: list[Job], folder: Path, spread: Map, console: Console) -> None:
     """Rerun one stored episode of each user's policy. If it differs, none of them holds any more.
 
     No digest covers all that users' code can read. The longest episode gives it the most chances.
     """
-    foreign = {(match.env_id, label): match for match in matches for label in match.foreign}
+    foreign = {(job.env_id, job.label): job for job in entries if job.is_foreign}
     stored: dict[tuple[str, str], list[store.Record]] = {}
-    for record in store.read_episodes(folder) if foreign else []:
+    records = store.read_episodes(folder) if foreign else []
+    # The longest is also moved last, so that a kill cannot hide the change.
+    for record in sorted(records, key=lambda each: (each["metrics"]["steps"], -each["seed"])):
         if (key := (record["env"], record["policy"])) in foreign:
             stored.setdefault(key, []).append(record)
-    for records in stored.values():  # the longest is moved last, so a kill cannot hide the change
-        records.sort(key=lambda record: (record["metrics"]["steps"], -record["seed"]))
-    jobs = [(foreign[key].job(key[1], each[-1]["seed"], False),) for key, each in stored.items()]
-    for again in spread(play, jobs):
+    jobs = [(foreign[key]._replace(seed=each[-1]["seed"]),) for key, each in stored.items()]
+    for again in spread(run_job, jobs):
         records = stored[again["env"], again["policy"]]
         if any(again[part] != records[-1].get(part) for part in ("actions", "metrics")):
             console.print(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ....envs.common.files import atomic
-from ...provenance import digest
+from ...provenance import changes, digest
 
 FORMAT = 1
 
@@ -32,7 +32,7 @@ def read_settings(folder: Path) -> Settings:
     return settings
 
 
-def claim(folder: Path, settings: Settings) -> Settings:
+def claim(folder: Path, settings: Settings) -> None:
     """Add `settings` to those of `folder`, unless they contradict results that lie there."""
     merged: Settings = {}
     if (folder / "settings.json").exists():
@@ -47,11 +47,10 @@ def claim(folder: Path, settings: Settings) -> Settings:
         raise _refusal(folder, [f"they are for {', '.join(merged)}"])
     for env_id, new in settings.items():
         old = merged.get(env_id, new)
-        if changes := _changes(old, new):
-            raise _refusal(folder, changes)
+        if conflicts := _conflicts(old, new):
+            raise _refusal(folder, conflicts)
         merged[env_id] = new | {key: old[key] | new[key] for key in ("files", "policies")}
     _write(folder / "settings.json", {"format": FORMAT, "envs": merged}, indent=1)
-    return merged
 
 
 def save_episode(folder: Path, record: Record) -> None:
@@ -84,27 +83,23 @@ def read_episodes(folder: Path) -> list[Record]:
     return records
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def _conflicts(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """What keeps two runs on one env from sharing a folder. More policies or seeds do not."""
-    changes = [
-        f"{name} was {old['keywords'].get(name, 'not given')}"
-        for name in old["keywords"] | new["keywords"]
-        if old["keywords"].get(name) != new["keywords"].get(name)
-    ]
+    found = changes(old["keywords"], new["keywords"])
     for key, kind in (("files", ""), ("policies", "policy ")):
-        changes += [
+        found += [
             f"{kind}{name} has changed"
             for name, value in new[key].items()
             if old[key].get(name, value) != value
         ]
     if old["scoutgym"] != new["scoutgym"]:
-        changes.append(f"they are from scoutgym {old['scoutgym']}, and this is {new['scoutgym']}")
-    return changes
+        found.append(f"they are from scoutgym {old['scoutgym']}, and this is {new['scoutgym']}")
+    return found
 
 
-def _refusal(folder: Path, changes: list[str]) -> FileExistsError:
+def _refusal(folder: Path, conflicts: list[str]) -> FileExistsError:
     return FileExistsError(
-        f"{folder} holds results from other settings: {'; '.join(changes)}. They are untouched. "
+        f"{folder} holds results from other settings: {'; '.join(conflicts)}. They are untouched. "
         "Choose another folder (--out), or leave it out to get a new one."
     )
 

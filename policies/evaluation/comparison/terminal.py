@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .results import ORACLE_NOTE, Cell, Results, Section
+from .results import ORACLE_NOTE, Results, Section, TableCell
 
 _STYLES = {"": "", "best": "bold", "better": "green", "worse": "red"}
 _LABEL_WIDTH = 26
@@ -118,6 +118,6 @@ def _mark(section: Section, policy: str) -> tuple[str, str]:
     return " (oracle)" if policy in section.oracles else "", "yellow"
 
 
-def _stacked(cell: Cell) -> Text:
+def _stacked(cell: TableCell) -> Text:
     interval = f"\n{cell.interval}" if cell.interval else ""
     return Text.assemble((cell.mean, _STYLES[cell.verdict]), (interval, "dim"))

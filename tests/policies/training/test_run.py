@@ -9,10 +9,12 @@ import safetensors.numpy
 
 pytest.importorskip("stable_baselines3")
 
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scoutgym.policies import make_policy, run_episode
-from scoutgym.policies.training import episodes, models, run
+from scoutgym.policies.training import envs as training_envs
+from scoutgym.policies.training import models, run
 from scoutgym.policies.training.agent import load_agent
 from scoutgym.policies.training.checkpoint import CHECKPOINT, find_checkpoint
 from scoutgym.policies.training.network import shared_network
@@ -56,7 +58,7 @@ def test_numpy_acts_as_torch_does_and_the_agent_brings_its_wrappers(
 ):
     train_briefly(env, tmp_path, algorithm, **choices)
     agent = load_agent(tmp_path)
-    with closing(episodes.make_envs(agent.env, agent.keywords, agent.recipe, 1)) as envs:
+    with closing(training_envs.make_envs(agent.env, agent.keywords, agent.recipe, 1)) as envs:
         model = models.make_model(agent.recipe, SB3VecEnv(envs))
         assert type(model).__name__ == kind
         checkpoint = find_checkpoint(tmp_path, agent.description())
@@ -138,6 +140,15 @@ def test_a_run_does_not_resume_on_another_site_under_the_same_name(train_briefly
         train(steps=512)
 
 
+def test_torch_learns_on_one_thread_and_the_users_setting_returns(train_briefly, tmp_path):
+    before, during = torch.get_num_threads(), set()
+    torch.set_num_threads(3)
+    train_briefly(HOME, tmp_path, progress=lambda *_: during.add(torch.get_num_threads()))
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (during, after) == ({1}, 3)
+
+
 def test_two_runs_cannot_share_a_folder(train_briefly, tmp_path):
     with pytest.raises(ValueError, match="Another run"):
         train_briefly(HOME, tmp_path, progress=lambda *_: train_briefly(HOME, tmp_path))
@@ -152,8 +163,10 @@ def test_a_run_holds_only_json_plain_tensors_and_logs(train_briefly, tmp_path):
 
 
 def test_training_and_evaluation_use_seeds_of_their_own():
-    seeds = [episodes.training_seed(run.make_recipe("home", seed=seed), 0) for seed in range(50)]
-    assert min(np.diff(sorted([*seeds, 0, episodes.EVALUATION_SEED]))) > 65_536
+    seeds = [
+        training_envs.training_seed(run.make_recipe("home", seed=seed), 0) for seed in range(50)
+    ]
+    assert min(np.diff(sorted([*seeds, 0, training_envs.EVALUATION_SEED]))) > 65_536
 
 
 @pytest.mark.parametrize(

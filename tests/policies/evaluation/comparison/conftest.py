@@ -41,6 +41,8 @@ def quick(monkeypatch):
 @pytest.fixture
 def played(monkeypatch):
     """The (policy, seed) of each episode that runs in this process."""
-    jobs, play = [], run.play
-    monkeypatch.setattr(run, "play", lambda job: jobs.append((job.label, job.seed)) or play(job))
+    jobs, run_job = [], run.run_job
+    monkeypatch.setattr(
+        run, "run_job", lambda job: jobs.append((job.label, job.seed)) or run_job(job)
+    )
     return jobs

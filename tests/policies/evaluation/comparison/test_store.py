@@ -143,15 +143,15 @@ def test_episodes_that_no_longer_repeat_are_set_aside_and_run_again(quick, write
 def test_a_second_run_cannot_enter_the_folder_of_one_that_has_stored_nothing_yet(
     quick, monkeypatch
 ):
-    play = run.play
+    run_job = run.run_job
 
     def play_after_an_intruder(job):
-        monkeypatch.setattr(run, "play", play)
+        monkeypatch.setattr(run, "run_job", run_job)
         with pytest.raises(ValueError, match="Another run is writing to run"):
             quick("random", days=0.2, out="run")
-        return play(job)
+        return run_job(job)
 
-    monkeypatch.setattr(run, "play", play_after_an_intruder)
+    monkeypatch.setattr(run, "run_job", play_after_an_intruder)
     quick("random", out="run")
     assert set(load_results("run").episodes().steps) == {143}
 

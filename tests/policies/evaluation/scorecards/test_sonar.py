@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scoutgym.policies import make_policy, run_episode
-from scoutgym.policies.episode import follow, play_out
+from scoutgym.policies.episode import keep_score, play_out
 
 EXPLORE, NAVIGATE = "scoutgym/SonarExplore-v0", "scoutgym/SonarNavigate-v0"
 
@@ -43,7 +43,7 @@ def test_standing_still_is_charged_as_much_as_the_slowest_steps_would_take():
 
 def test_pushing_at_a_wall_shows_in_the_collisions_and_the_drift_in_the_pose_error():
     env = gym.make(EXPLORE, world="lab", odometry="drift", max_steps=30)
-    scorecard, score = follow(env, always(env, 0, 1), 1)
+    scorecard, score = keep_score(env, always(env, 0, 1), 1)
     errors = [info["pose_error"] for info in scorecard.infos]
     assert score.metrics["collisions_per_100m"] > 100
     assert score.metrics["pose_error"] == pytest.approx(np.linalg.norm(errors) / 31**0.5, abs=1e-6)
