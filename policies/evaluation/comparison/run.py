@@ -81,7 +81,8 @@ def compare(
             spread = stack.enter_context(cluster_workers(scheduler, console))
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
         trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
-        matches = {match.jobs[0].env_id: match for match in here(prepare, trials)}
+        prepared = here(prepare, trials) if edited or len(trials) > 1 else [prepare(*trials[0])]
+        matches = {match.jobs[0].env_id: match for match in prepared}
         settings = {each: matches[each].settings for each in env_ids}
         entries = [job for each in env_ids for job in matches[each].jobs]
         folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()

@@ -62,6 +62,8 @@ def set_aside(folder: Path, records: list[Record]) -> Path:
     """Move episodes out of the results, in the order given, and return where they are now."""
     target = folder / "outdated" / time.strftime("%Y-%m-%d-%H%M%S")
     target.mkdir(parents=True, exist_ok=True)
+    for derived in ("results.csv", "report.html"):  # in case the run stops before it rewrites them
+        (folder / derived).unlink(missing_ok=True)
     for path in (_path(folder, record) for record in records):
         path.replace(target / path.name)
     return target

@@ -29,10 +29,7 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLI
 
 @contextmanager
 def local_workers(jobs: int | None, *, never_here: bool = False) -> Iterator[Map]:
-    """A process for each job, or for each core.
-
-    A lone call, or one job, runs in this process, unless `never_here`.
-    """
+    """A process for each job, or for each core. One job is this process, unless `never_here`."""
     count = jobs or cpu_count()
     with ExitStack() as stack:
 
@@ -47,7 +44,7 @@ def local_workers(jobs: int | None, *, never_here: bool = False) -> Iterator[Map
             return made
 
         def spread(function: Callable[..., Any], calls: Calls) -> Generator[Any, None, None]:
-            if not calls or ((count == 1 or len(calls) == 1) and not never_here):
+            if not calls or (count == 1 and not never_here):
                 return (function(*arguments) for arguments in calls)
             return _unordered(pool(), 2 * count, function, calls)
 

@@ -140,6 +140,14 @@ def test_episodes_that_no_longer_repeat_are_set_aside_and_run_again(quick, write
     assert len(list(Path("run/outdated").glob("*/*.json"))) == 3
 
 
+def test_the_rerun_sees_new_weights_that_this_process_imported_earlier(quick, write):
+    write("mine.py", "NODE = int(open('weights.txt').read())\ndef act(observation): return NODE")
+    for node in (0, 1):
+        write("weights.txt", str(node))
+        found = quick("mine:act", days=1, jobs=2, out="run").episodes()
+        assert list(found.interactions) == sitting_at(quick, node)
+
+
 def test_a_second_run_cannot_enter_the_folder_of_one_that_has_stored_nothing_yet(
     quick, monkeypatch
 ):
