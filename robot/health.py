@@ -21,12 +21,12 @@ class Health:
     def __init__(self, sonar: SonarLayout, first_scan: NDArray[np.float64]) -> None:
         self._sonar = sonar
         self._ahead = np.cos([bearing for _, _, bearing in sonar.mounts]) > 0.5
-        self._last_scan = self._since_contact = np.isfinite(first_scan).any(axis=0)
+        self._last_scan = self._since_contact = np.isfinite(first_scan).max(axis=0)
         self._collisions = 0
 
     def check(self, scan: NDArray[np.float64], driven: float, collided: bool) -> None:
         """Take a step's outcome. `scan` has a row of ranges for each volley at its end."""
-        echoed = np.isfinite(scan).any(axis=0)
+        echoed = np.isfinite(scan).max(axis=0)
         if collided:
             self._check_hearing(echoed, driven)
             self._collisions += 1

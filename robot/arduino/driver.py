@@ -183,20 +183,20 @@ class Arduino(Robot):
         while not (wheel.mark or wheel.stalled or self.link.now() > deadline):
             self._spin(wheels)
         self._come_to_rest()
-        if not wheel.mark:
+        if wheel.stalled:
             raise SensorError(
                 f"The {('left', 'right')[side]} wheel's encoder counts nothing, whichever way the "
                 "wheel is driven. Check the encoder's wires. If the wheel does not turn either, "
                 "check its motor and the motors' battery."
             )
 
-    def _set_off(self, directions: Ticks) -> list["_Wheel"]:
+    def _set_off(self, directions: Ticks) -> list["_Progress"]:
         # This resets the controller, which takes all ticks since the last stop for speed.
         self.session.command(BARE_STOP)
         self._directions = directions
-        return [_Wheel(direction) for direction in directions]
+        return [_Progress(direction) for direction in directions]
 
-    def _spin(self, wheels: list["_Wheel"]) -> None:
+    def _spin(self, wheels: list["_Progress"]) -> None:
         """Send the wheels' speeds, and see how far they have come."""
         began, stops = self.link.now(), self.session.stops
         # Sent afresh each time round, so that a damaged one holds for milliseconds only.
@@ -337,8 +337,8 @@ def _echo(line: bytes) -> int | None:
 
 
 @dataclass
-class _Wheel:
-    """A wheel during one move. It has stalled only if it stands at full power.
+class _Progress:
+    """How a wheel fares during one move. It has stalled only if it stands at full power.
 
     Attributes:
         direction: 1 forward, -1 back.

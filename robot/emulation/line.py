@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from ..body import check_measure
 from .device import Device
 
-_LIMITS = dict.fromkeys(("flip", "drop", "insert", "split", "delay"), (1,)) | {"friction": (254,)}
+_CHANCES = ("flip", "drop", "insert", "split", "delay")
 _PARTS = ("motors_off", "stop_button", "sonar_off", "left_encoder_off", "right_encoder_off")
 
 
@@ -52,8 +52,9 @@ class Faults:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            limit = _LIMITS.get(field.name, (math.inf, "seconds"))
-            check_measure(field.name, getattr(self, field.name), 0, *limit)
+            high = 1 if field.name in _CHANCES else 254 if field.name == "friction" else math.inf
+            unit = "seconds" if high == math.inf else ""
+            check_measure(field.name, getattr(self, field.name), 0, high, unit)
 
 
 class Line:

@@ -1,22 +1,10 @@
-"""The robot's end of a pseudo-terminal, or of a socket on this computer."""
+"""The robot's end of a pseudo-terminal, or of a socket on this computer. No call blocks."""
 
 import os
 import socket
 from contextlib import suppress
-from typing import Protocol
 
 from ..link import CHUNK
-
-
-class Port(Protocol):
-    """A port that a host can open by `name`. No call blocks."""
-
-    name: str
-
-    def fileno(self) -> int: ...
-    def receive(self) -> bytes: ...
-    def send(self, data: bytes) -> None: ...
-    def close(self) -> None: ...
 
 
 class TerminalPort:

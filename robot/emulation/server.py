@@ -8,7 +8,7 @@ from typing import TextIO
 from ..link import Link
 from .device import Device
 from .line import Line
-from .ports import Port, TerminalPort
+from .ports import SocketPort, TerminalPort
 
 LONGEST_LEAP = 0.1
 """Seconds of the robot's time that a server makes up at once, after it was kept waiting."""
@@ -17,7 +17,7 @@ LONGEST_LEAP = 0.1
 class Server:
     """Carries bytes between a `line` and a `port`, which it closes if the line is unplugged."""
 
-    def __init__(self, line: Line, port: Port) -> None:
+    def __init__(self, line: Line, port: SocketPort | TerminalPort) -> None:
         self.line = line
         self.port = port
         self.closed = False

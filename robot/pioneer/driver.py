@@ -52,11 +52,10 @@ class Pioneer(Robot):
 
     Settings = PioneerSettings
     settings: PioneerSettings
-    _session: Session | None = None
 
     def _connect(self) -> None:
         self.settings = self.settings or PioneerSettings()
-        self._session = self.session = Session(self.link)
+        self.session = Session(self.link)
         self.session.open(self.settings.baud)
         self._facts = self.settings.model_of(self.session.subtype)
         self.model = f"{self.session.subtype} ({self.session.name})"
@@ -226,15 +225,15 @@ class Pioneer(Robot):
         return np.array([heard.get(disc, math.nan) for disc in discs])
 
     def _halt(self) -> None:
-        if self._session:
+        if hasattr(self, "session"):
             for command in (Command.STOP, Command.STOP, Command.E_STOP):
-                self._session.send(command)
+                self.session.send(command)
 
     def _disconnect(self) -> None:
-        if self._session:
-            self._session.send(Command.ENABLE, 0)
+        if hasattr(self, "session"):
+            self.session.send(Command.ENABLE, 0)
             self.link.sleep(0.1)
-            self._session.send(Command.CLOSE, 1)
+            self.session.send(Command.CLOSE, 1)
 
     def _catch_up(self) -> None:
         for sip in self.session.backlog():

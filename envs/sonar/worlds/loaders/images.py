@@ -21,7 +21,7 @@ _FORMATS = ("PNG", "PPM", "BMP", "JPEG", "TIFF", "GIF", "WEBP")  # none runs an 
 _LOSSY = ("JPEG", "MPO", "WEBP")
 _PATCH = 0.4  # metres; a shade that never fills such a square is ink or noise, and no floor
 
-Greys = NDArray[np.float32]
+Greys = NDArray[np.floating]
 
 
 class Picture(NamedTuple):
@@ -46,7 +46,7 @@ def load_image(path: Path, resolution: float | None) -> FloorPlan:
     size = max(min(round(_PATCH / resolution), min(grey.shape) // 4), 1)
     patches = ndimage.minimum_filter(np.where(clear, 0, grey), size)
     if patches.max() < _WHITE and clear.any():
-        rooms = np.count_nonzero(clear & ndimage.binary_fill_holes(~clear))
+        rooms = np.count_nonzero(clear[ndimage.binary_fill_holes(~clear)])
         if rooms >= np.count_nonzero(patches > _DARK):  # ink on a clear sheet: lay it on paper
             grey, clear = 255 - (255 - grey) * (picture.alpha / np.float32(255)), False
             patches = ndimage.minimum_filter(grey, size)
