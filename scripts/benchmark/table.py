@@ -13,7 +13,7 @@ from ...envs.common.checks import check_choice, check_number
 from .rows import GROUPS, ON_REQUEST
 from .timing import Measurement, Row, measure
 
-_WIDTHS = (26, 18, 28, 11)
+_WIDTHS = (27, 18, 19, 12)
 
 
 def benchmark(groups: Sequence[str] = (), only: str = "", seconds: float = 0.4) -> None:
@@ -54,7 +54,7 @@ def _table(measurements: list[Measurement]) -> Table:
         figure = "skipped" if each.skipped else format_figure(each.value, each.row.unit)
         ratio = ""
         if each.yardstick and each.ratio is not None:
-            ratio = f"{_rounded(each.ratio)} × {each.yardstick.row.name}"
+            ratio = f"{_rounded(each.ratio)} × {each.yardstick.row.name.rpartition(', ')[2]}"
         mark, style = {True: ("✓", "green"), False: ("✗", "red"), None: (" ", "dim")}[each.met]
         table.add_row(each.row.name, figure, ratio, Text(f"{_target(each.row)} {mark}", style))
     return table
