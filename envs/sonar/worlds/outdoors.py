@@ -9,6 +9,11 @@ _SMALLEST, _AMPLE = 9.0, 20.0
 """Square metres. Less enclosed floor is a box, and more can be a building on any size of page."""
 
 
+def has_margin(free: Mask) -> bool:
+    """Whether most of a picture's border is `free`."""
+    return bool(np.concatenate((free[0], free[-1], free[:, 0], free[:, -1])).mean() > 0.5)
+
+
 def find_outdoors(free: Mask, floor: Mask, resolution: float, inset: int = 1) -> Mask | None:
     """The `floor` that reaches the picture's border, if it surrounds a building.
 
@@ -18,7 +23,7 @@ def find_outdoors(free: Mask, floor: Mask, resolution: float, inset: int = 1) ->
         resolution: metres per cell.
         inset: how many rows from the border `floor` may begin, and still reach it.
     """
-    if np.concatenate((free[0], free[-1], free[:, 0], free[:, -1])).mean() <= 0.5:
+    if not has_margin(free):
         return None
     from scipy import ndimage
 

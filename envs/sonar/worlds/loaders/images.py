@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..outdoors import Mask, find_outdoors
+from ..outdoors import Mask, find_outdoors, has_margin
 from ..plan import FREE, MAX_CELLS, UNKNOWN, WALL, Cells, FloorPlan, check_size
 
 OCCUPIED_THRESH, FREE_THRESH = 0.65, 0.196
@@ -34,8 +35,6 @@ class Picture(NamedTuple):
 
 def load_image(path: Path, resolution: float | None) -> FloorPlan:
     """Read a bare picture. Its floor is white, or else grey or transparent."""
-    from scipy import ndimage
-
     picture = read_picture(path)
     if resolution is None:
         raise ValueError(
@@ -44,29 +43,33 @@ def load_image(path: Path, resolution: float | None) -> FloorPlan:
         )
     grey, clear = picture.grey, picture.alpha < 255
     size = max(min(round(_PATCH / resolution), min(grey.shape) // 4), 1)
-    patches = ndimage.minimum_filter(np.where(clear, 0, grey), size)
+    patches = _patches(grey * ~clear if clear.any() else grey, size)
     if patches.max() < _WHITE and clear.any():
-        rooms = np.count_nonzero(clear[ndimage.binary_fill_holes(~clear)])
-        if rooms >= np.count_nonzero(patches > _DARK):  # ink on a clear sheet: lay it on paper
+        from scipy.ndimage import binary_fill_holes
+
+        rooms = np.count_nonzero(clear & np.asarray(binary_fill_holes(~clear)))
+        if rooms >= np.sum(patches > _DARK) * size**2:  # ink on a clear sheet: lay it on paper
             grey, clear = 255 - (255 - grey) * (picture.alpha / np.float32(255)), False
-            patches = ndimage.minimum_filter(grey, size)
+            patches = _patches(grey, size)
     cells = classify(picture._replace(grey=grey), OCCUPIED_THRESH, FREE_THRESH)
     cells[clear] = UNKNOWN
-    if (shades := patches[(patches > _DARK) & (patches < _WHITE)]).size:
-        on_paper = patches.max() >= _WHITE
-        floor = _as_light_as(grey, np.median(shades) if on_paper else shades.max())
-        floor[clear] = False
-        if not on_paper or _is_painted(floor, cells == FREE, resolution):
+    shades, white = patches[(patches > _DARK) & (patches < _WHITE)], cells == FREE
+    if shades.size and patches.max() < _WHITE:
+        cells[_as_light_as(grey, shades.max()) & np.logical_not(clear)] = FREE
+    elif shades.size and has_margin(white):
+        # On white paper, grey is floor only where it fills a building.
+        floor = _as_light_as(grey, np.median(shades)) & np.logical_not(clear)
+        outdoors = find_outdoors(floor, floor, resolution)
+        if outdoors is not None and white[floor & ~outdoors].mean() < 0.5:
             cells[floor] = FREE
     if cells.all():
         raise ValueError(f"{path} is dark all over. Draw the floor lighter than the walls.")
     return FloorPlan(cells[::-1], resolution, name=path.stem)
 
 
-def _is_painted(floor: Mask, white: Mask, resolution: float) -> bool:
-    """Whether `floor` is a white margin around a building that is grey inside."""
-    outdoors = find_outdoors(floor, floor, resolution)
-    return outdoors is not None and white[outdoors].mean() > 0.5 > white[floor & ~outdoors].mean()
+def _patches(grey: Greys, size: int) -> Greys:
+    """The darkest pixel of each square of a grid laid over the picture."""
+    return sliding_window_view(grey, (size, size))[::size, ::size].min(axis=(2, 3))
 
 
 def _as_light_as(grey: Greys, shade: np.floating) -> Mask:
@@ -79,15 +82,16 @@ def classify(picture: Picture, occupied: float, free: float) -> Cells:
     """The cells by map_server's thresholds, except that a saver's grey is never floor."""
     grey = picture.grey
     cells = np.full(grey.shape, UNKNOWN, np.uint8)
-    occupancy = 1 - np.divide(grey, 255, dtype=float)
-    cells[occupancy <= free] = FREE
-    cells[occupancy >= occupied] = WALL
+    levels = np.arange(3 * 255 + 1) / 3  # comparing these spares a large picture double precision
+    cells[grey > levels[1 - levels / 255 > free].max(initial=-1) + 0.1] = FREE
+    cells[grey < levels[1 - levels / 255 < occupied].min(initial=256) - 0.1] = WALL
     # Savers write "unknown" as 205, one level short of free, and for years with a threshold that
     # reads it as free. Editors and JPEG leave most pixels near a saver's three levels.
-    counts = np.bincount(grey.round().astype(np.uint8).ravel(), minlength=256)
+    sample = grey.ravel()[:: 1 + grey.size // 4_000_000]
+    counts = np.bincount(sample.round().astype(np.uint8), minlength=256)
     peak = 202 + int(counts[202:209].argmax())
-    unknown = peak if counts[peak] > grey.size / 100 else 205
-    by_saver = counts[np.r_[:12, 202:209, 244:256]].sum() > grey.size / 2 and counts[244:].any()
+    unknown = peak if counts[peak] > sample.size / 100 else 205
+    by_saver = counts[np.r_[:12, 202:209, 244:256]].sum() > sample.size / 2 and counts[244:].any()
     if by_saver and counts[unknown] and (picture.lossy or unknown >= 255 * (1 - free)):
         from scipy import ndimage
 
