@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice
 from .batch import InteractionBatch
+from .observation import observation_space
 from .scenario import Scenario
 from .truth.presence import Presence
 
@@ -33,7 +34,8 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         Those of `scenario.InteractionSettings`.
 
     Attributes:
-        site, rules, settings: fixed facts, which policies may read.
+        site, rules: fixed facts, which policies may read.
+        belief: the robot's `InteractionBelief`, from which the observations come.
     """
 
     task: ClassVar[str]
@@ -45,11 +47,11 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         scenario = Scenario(self.task, keywords)
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
         self.batch = InteractionBatch(scenario, 1)
-        self.observation_space = self.batch.observation_space
+        self.belief = self.batch.belief
+        self.observation_space = observation_space(self.batch.nodes)
         self.action_space = gym.spaces.Discrete(self.batch.nodes)
         self.render_mode = render_mode
         self._started = False
-        self._action = np.zeros(1, np.int64)
         self._viewer = None
 
     def reset(
@@ -60,7 +62,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         super().reset(seed=seed)
         self.batch.reset(0, self.np_random)
         self._started = True
-        observation, _, _, _, info = self._result()
+        observation, _, _, _, info = self._result(self.site.start, 0, 0, 0.0)
         return observation, info
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
@@ -75,13 +77,12 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
             raise ValueError(
                 f"An action is a node's index, from 0 to {self.batch.nodes - 1}, not {action!r}."
             )
-        self._action[0] = goal
-        self.batch.step(0, self._action)
-        return self._result()
+        return self._result(*self.batch.step(goal))
 
-    def _result(self) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+    def _result(
+        self, node: int, minute: int, interactions: int, reward: float
+    ) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         batch = self.batch
-        node, minute, interactions, reward, _ = batch.robots.item(0)
         info = {
             "interactions": interactions,
             "time": 60 * minute,
@@ -99,12 +100,12 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
     @property
     def node(self) -> int:
         """Where the robot is."""
-        return int(self.batch.robots["node"][0])
+        return int(self.belief.robots["node"][0])
 
     @property
     def minute(self) -> int:
         """The minutes since the start."""
-        return int(self.batch.robots["minute"][0])
+        return int(self.belief.robots["minute"][0])
 
     @property
     def presence(self) -> Presence:
@@ -113,11 +114,11 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
 
     def forecast(self, minutes: ArrayLike) -> NDArray[np.float64]:
         """[node, minute]: what the robot's FreMEn models now predict, at minutes from the start."""
-        return self.batch.forecast(0, np.ravel(minutes))
+        return self.belief.forecast(minutes)
 
     def reveal_all_nodes(self) -> None:
         """Until the next reset, each visit teaches FreMEn about every node (the SuperOraculum)."""
-        self.batch.robots["sees_all"] = True
+        self.batch.episodes["sees_all"] = True
 
     @property
     def viewer(self) -> Any:
@@ -125,12 +126,13 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         if self._viewer is None:
             from .viewer import SiteViewer  # pygame is slow to import
 
-            self._viewer = SiteViewer(self.batch, self.render_mode, self.metadata["render_fps"])
+            fps = self.metadata["render_fps"]
+            self._viewer = SiteViewer(self.site, self.rules, self.render_mode, fps)
         return self._viewer
 
     def render(self) -> Any:
         """Draw the site, the people and the forecasts."""
-        return self.viewer.render() if self.render_mode else None
+        return self.viewer.render(self.batch.snapshot(0)) if self.render_mode else None
 
     def close(self) -> None:
         """Close the window, if there is one."""

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_number
-from ..common.kernels import hot_kernel
+from ..common.kernels import hot_kernel, prefetch, scratch
+from .sites import MAX_NODES
 
 WEEK_SECONDS = 604_800
 PERIODS = tuple(WEEK_SECONDS // harmonic for harmonic in range(1, 101))
@@ -19,8 +20,8 @@ MAX_PERIODS = 2**18
 EPS = 0.05
 """How far predictions keep from 0 and 1, so that no place is given up for good."""
 
-SAMPLES, HITS, FIRST, LAST, MEAN = range(5)
-FREQUENCY, AMPLITUDE, PHASE = range(3)
+TALLY = np.dtype([("samples", "f8"), ("hits", "f8"), ("first", "f8"), ("last", "f8")])
+"""A signal's samples, those that were true, and the times of the first and the last."""
 _SINE = tuple((-1) ** n * math.tau ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(7))
 
 
@@ -28,18 +29,22 @@ class Spectra(NamedTuple):
     """The FreMEn models of many signals.
 
     Attributes:
-        frequencies: of the candidate waves, in hertz.
-        tally: [field, signal]: SAMPLES, HITS, the FIRST and LAST sample's time, and the MEAN.
+        candidates: the frequencies that a wave may have, in hertz.
+        tallies: [signal] a TALLY.
         sums: [signal, state, real or imaginary, frequency]: the sum of exp(iωt) over the samples
             in each state. Kept apart, they cancel exactly for a signal that never changes.
-        waves: [rank, field, signal]: FREQUENCY, AMPLITUDE and PHASE (in turns) of the strongest.
+        means: [signal] the share of true samples.
+        frequencies, amplitudes, phases: [rank, signal] of the strongest waves. Phases are in turns.
         eps, min_cycles, threshold: as in `FreMEn`.
     """
 
-    frequencies: NDArray[np.float64]
-    tally: NDArray[np.float64]
+    candidates: NDArray[np.float64]
+    tallies: NDArray[Any]
     sums: NDArray[np.floating]
-    waves: NDArray[np.float64]
+    means: NDArray[np.float64]
+    frequencies: NDArray[np.float64]
+    amplitudes: NDArray[np.float64]
+    phases: NDArray[np.float64]
     eps: float
     min_cycles: float
     threshold: float
@@ -55,15 +60,12 @@ def make_spectra(
     precision: type[np.floating] = np.float32,
 ) -> Spectra:
     """Models that have seen nothing, and predict 0.5. `precision` is the sums', never time's."""
-    frequencies = 1 / np.asarray(periods, float)
+    candidates = 1 / np.asarray(periods, float)
+    sums = np.zeros((signals, 2, 2, len(candidates)), precision)
+    waves: Any = (np.zeros((min(order, len(candidates)), signals)) for _ in range(3))
+    options: Any = map(float, (eps, min_cycles, threshold))
     spectra = Spectra(
-        frequencies,
-        np.zeros((5, signals)),
-        np.zeros((signals, 2, 2, len(frequencies)), precision),
-        np.zeros((min(order, len(frequencies)), 3, signals)),
-        float(eps),
-        float(min_cycles),
-        float(threshold),
+        candidates, np.zeros(signals, TALLY), sums, np.zeros(signals), *waves, *options
     )
     forget(spectra, slice(None))
     return spectra
@@ -71,9 +73,8 @@ def make_spectra(
 
 def forget(spectra: Spectra, signals: slice) -> None:
     """Return some of the models to their first state."""
-    spectra.tally.T[signals] = 0, 0, np.inf, -np.inf, 0.5
-    spectra.sums[signals] = 0
-    spectra.waves[..., signals] = 0
+    spectra.tallies[signals], spectra.means[signals] = (0, 0, np.inf, -np.inf), 0.5
+    spectra.sums[signals] = spectra.amplitudes[:, signals] = 0
 
 
 @hot_kernel
@@ -86,28 +87,24 @@ def cosine(turns: float) -> float:
 
 
 @hot_kernel
-def prefetch(spectra: Spectra, signal: int) -> float:
-    """Read one sum from each cache line. Use the result, or the compiler drops the reads."""
-    total = 0.0
-    for state in range(2):
-        for part in range(2):
-            for index in range(0, spectra.sums.shape[3], 16):
-                total += spectra.sums[signal, state, part, index]
-    return total
+def prefetch_sums(spectra: Spectra, signal: int) -> None:
+    """Start to fetch what `accumulate` and `select_waves` will read."""
+    size = spectra.sums.strides[0]
+    for offset in range(0, size + 64, 64):
+        prefetch(spectra.sums.ctypes.data + signal * size + offset)
 
 
 @hot_kernel
 def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
     """Add one sample to the spectrum (section 3). Samples may come in any order."""
-    tally = spectra.tally[:, signal]
-    tally[SAMPLES] += 1
-    tally[HITS] += state
-    tally[FIRST] = min(tally[FIRST], time)
-    tally[LAST] = max(tally[LAST], time)
-    tally[MEAN] = tally[HITS] / tally[SAMPLES]
+    tally = spectra.tallies[signal]
+    tally["samples"] += 1
+    tally["hits"] += state
+    tally["first"], tally["last"] = min(tally["first"], time), max(tally["last"], time)
+    spectra.means[signal] = tally["hits"] / tally["samples"]
     real, imaginary = spectra.sums[signal, state, 0], spectra.sums[signal, state, 1]
     for index in range(len(real)):
-        turns = time * spectra.frequencies[index]
+        turns = time * spectra.candidates[index]
         real[index] += cosine(turns)
         imaginary[index] += cosine(turns - 0.25)
 
@@ -115,19 +112,19 @@ def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
 @hot_kernel
 def select_waves(spectra: Spectra, signal: int, ranking: NDArray[np.int64]) -> None:
     """Keep the strongest waves among those that the samples span. `ranking` is scratch space."""
-    tally, waves = spectra.tally[:, signal], spectra.waves
+    tally, mean = spectra.tallies[signal], spectra.means[signal]
     misses, hits = spectra.sums[signal, 0], spectra.sums[signal, 1]
     # g = (S − mean·B) / n, where S sums over the hits and B over the hits and the misses.
-    per_hit, per_miss = (1 - tally[MEAN]) / tally[SAMPLES], tally[MEAN] / tally[SAMPLES]
-    span = (tally[LAST] - tally[FIRST]) * (1 + 1e-12)
+    per_hit, per_miss = (1 - mean) / tally["samples"], mean / tally["samples"]
+    span = (tally["last"] - tally["first"]) * (1 + 1e-12)
     for index in range(len(ranking)):
         real = per_hit * hits[0, index] - per_miss * misses[0, index]
         imaginary = per_hit * hits[1, index] - per_miss * misses[1, index]
-        admitted = span * spectra.frequencies[index] >= spectra.min_cycles
+        admitted = span * spectra.candidates[index] >= spectra.min_cycles
         power = real * real + imaginary * imaginary if admitted else 0.0
         # With the index in the low bits, finding the strongest is a maximum, which vectorises.
         ranking[index] = int(power * 2.0**44) * MAX_PERIODS + (MAX_PERIODS - 1 - index)
-    for rank in range(len(waves)):
+    for rank in range(len(spectra.phases)):
         top = 0
         for index in range(len(ranking)):
             top = max(top, ranking[index])
@@ -137,9 +134,9 @@ def select_waves(spectra: Spectra, signal: int, ranking: NDArray[np.int64]) -> N
         imaginary = per_hit * hits[1, best] - per_miss * misses[1, best]
         strength = math.sqrt(real * real + imaginary * imaginary)
         kept = top >= MAX_PERIODS and strength > spectra.threshold
-        waves[rank, FREQUENCY, signal] = spectra.frequencies[best]
-        waves[rank, AMPLITUDE, signal] = 2 * strength if kept else 0.0
-        waves[rank, PHASE, signal] = math.atan2(imaginary, real) / math.tau
+        spectra.frequencies[rank, signal] = spectra.candidates[best]
+        spectra.amplitudes[rank, signal] = 2 * strength if kept else 0.0
+        spectra.phases[rank, signal] = math.atan2(imaginary, real) / math.tau
 
 
 @hot_kernel
@@ -151,13 +148,12 @@ def predict(
     probabilities: NDArray[np.float64],
 ) -> None:
     """Equation 1 (section 3), for the signals from `first` on, each at `time` plus its delay."""
-    means = spectra.tally[MEAN][first:]
+    means = spectra.means[first:]
     for signal in range(len(delays)):
         probabilities[signal] = means[signal]
-    for rank in range(len(spectra.waves)):
-        wave = spectra.waves[rank]
-        frequency, amplitude = wave[FREQUENCY][first:], wave[AMPLITUDE][first:]
-        phase = wave[PHASE][first:]
+    for rank in range(len(spectra.phases)):
+        frequency, phase = spectra.frequencies[rank][first:], spectra.phases[rank][first:]
+        amplitude = spectra.amplitudes[rank][first:]
         for signal in range(len(delays)):
             turns = (time + delays[signal]) * frequency[signal] - phase[signal]
             probabilities[signal] += amplitude[signal] * cosine(turns)
@@ -168,19 +164,16 @@ def predict(
 def forecast(spectra: Spectra, signals: range, times: NDArray[Any]) -> NDArray[np.float64]:
     """`predict` for each of `signals` (rows) at each of `times` (columns)."""
     table = np.empty((len(times), len(signals)))
-    _tabulate(tuple(spectra), signals.start, np.array(times, float), np.zeros(len(signals)), table)
+    tabulate(tuple(spectra), signals.start, np.array(times, float), table)
     return table.T
 
 
 @hot_kernel
-def _tabulate(
-    fields: Any,
-    first: int,
-    times: NDArray[np.float64],
-    delays: NDArray[np.float64],
-    table: NDArray[np.float64],
-) -> None:
-    spectra = Spectra(*fields)
+def tabulate(fields: Any, first: int, times: NDArray[np.float64], table: NDArray[Any]) -> None:
+    """Fill [time, signal from `first` on] with what the spectra with these `fields` predict."""
+    spectra, delays = Spectra(*fields), scratch(MAX_NODES, np.float64)[: table.shape[1]]
+    for signal in range(len(delays)):
+        delays[signal] = 0.0
     for row in range(len(times)):
         predict(spectra, first, times[row], delays, table[row])
 
@@ -238,7 +231,7 @@ class FreMEn:
             raise ValueError("Each state must be 0 or 1, False or True.")
         if len(times):
             _accumulate_all(self._spectra, times, states.astype(np.int64))
-            select_waves(self._spectra, 0, np.empty_like(self._spectra.frequencies, np.int64))
+            select_waves(self._spectra, 0, np.empty_like(self._spectra.candidates, np.int64))
 
     def predict(self, times: ArrayLike) -> Any:
         """The probability of a true state: a number for one time, an array for many."""
@@ -248,12 +241,13 @@ class FreMEn:
     @property
     def mean(self) -> float:
         """The share of true samples; 0.5 before the first."""
-        return float(self._spectra.tally[MEAN, 0])
+        return float(self._spectra.means[0])
 
     @property
     def components(self) -> list[tuple[float, float, float]]:
         """Each wave a·cos(2πt/period − phase) as (period, a, phase), the strongest first."""
-        waves = self._spectra.waves[..., 0].tolist()
+        spectra = self._spectra
+        waves = np.hstack([spectra.frequencies, spectra.amplitudes, spectra.phases]).tolist()
         return [(1 / hertz, size, turns * math.tau) for hertz, size, turns in waves if size]
 
 

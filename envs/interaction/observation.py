@@ -3,6 +3,7 @@
 `observation[CLOCK:].reshape(nodes, FEATURES)` gives a row for each node. All lie in [−1, 1].
 """
 
+import inspect
 import math
 from typing import Any
 
@@ -11,8 +12,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
-from .fremen import cosine
-from .truth.presence import DAY, WEEK
+from .fremen import EPS, cosine
+from .rules import DAY, WEEK
+from .utilities import entropy
 
 CLOCK = 4
 """The cosine and sine of the time of day, then those of the time of week, from Monday."""
@@ -22,6 +24,15 @@ LEADS = (0, 15, 60, 180)
 FEATURES = FORECAST + len(LEADS)
 
 _SCALED = (np.log1p(np.arange(WEEK + 1)) / np.log1p(WEEK)).astype(np.float32)
+_WIDEST = (1 - 2 * EPS) ** 2
+_ENTROPY = tuple(
+    np.polynomial.Chebyshev.interpolate(
+        lambda spread: inspect.unwrap(entropy)((1 + np.sqrt(spread)) / 2), 13, (0, _WIDEST)
+    )
+    .convert(kind=np.polynomial.Polynomial)
+    .coef[::-1]
+)
+"""The entropy as a polynomial in (2p − 1)², to 1e-8 wherever a forecast may lie."""
 
 
 def observation_space(nodes: int) -> spaces.Space[Any]:
@@ -32,7 +43,17 @@ def observation_space(nodes: int) -> spaces.Space[Any]:
 @hot_kernel
 def scaled(minutes: int) -> float:
     """A duration as a feature: log(1 + minutes), scaled to reach 1 at a week."""
-    return _SCALED[min(minutes, WEEK)]
+    return _SCALED[max(min(minutes, WEEK), 0)]
+
+
+@hot_kernel
+def entropies(forecasts: NDArray[np.float64], bits: NDArray[np.float64]) -> None:
+    """The `entropy` of each forecast. Unlike a logarithm, a polynomial runs on vector registers."""
+    for index in range(len(forecasts)):
+        spread, total = (2 * forecasts[index] - 1) ** 2, 0.0
+        for coefficient in _ENTROPY:
+            total = total * spread + coefficient
+        bits[index] = total
 
 
 @hot_kernel
@@ -44,12 +65,15 @@ def write_clock(observation: NDArray[np.float32], minute_of_week: int) -> None:
 
 
 @hot_kernel
-def read(observation: NDArray[np.float32]) -> tuple[int, int, int, int]:
-    """The robot's node, the minute of the week, the node's last outcome and its age in minutes."""
+def read(observation: NDArray[np.float32], dwell: int = 0) -> tuple[int, int, int]:
+    """The robot's node, the minute of the week, and whether it met anyone on arriving there.
+
+    The last is −1 if it saw nothing then, `dwell` minutes ago.
+    """
     row = CLOCK
     while observation[row + HERE] < 0.5 and row + FEATURES < len(observation):
         row += FEATURES
     turns = math.atan2(observation[3], observation[2]) / math.tau
-    since_visit = math.expm1(observation[row + SINCE_VISIT] * math.log1p(WEEK))
-    node, outcome = (row - CLOCK) // FEATURES, int(observation[row + OUTCOME])
-    return node, round(turns * WEEK) % WEEK, outcome, round(since_visit)
+    seen = observation[row + OUTCOME] != 0 and observation[row + SINCE_VISIT] < scaled(dwell + 1)
+    met = int(observation[row + OUTCOME] > 0) if seen else -1
+    return (row - CLOCK) // FEATURES, round(turns * WEEK) % WEEK, met

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..common.checks import check_choice, check_flag, check_keywords, check_number, unknown
+from .rules import DAY, MAX_DAYS, MONDAY, make_rules
 from .sites import HOME, SITES, Site
-from .truth.people import simulate_residents, simulate_visitors
-from .truth.presence import DAY, MAX_DAYS, MONDAY, WEEK, Presence, aruba
+from .truth.people import FittedVisitors, simulate_residents, simulate_visitors
+from .truth.presence import Presence, aruba
 from .utilities import REWARDS, make_utility
 
 
@@ -21,8 +21,8 @@ class InteractionSettings:
     """The keywords of both interaction envs. None stands for the default of the env or the data.
 
     Attributes:
-        site: "home", "care-site", or the path of a site file or a topological map.
-        presence: "aruba", or the path of a location log or a visit log. None simulates people.
+        site: "home", "care-site", the path of a site file or a topological map, or a `Site`.
+        presence: "aruba", the path of a log, or a `Presence`. None simulates people.
         days: an episode's length: 14 at home, 28 on the care site, and all of a log.
         order: the number of waves in each node's FreMEn model.
         reward: "interaction", one of the four utilities, or "blend".
@@ -32,15 +32,16 @@ class InteractionSettings:
         dwell: minutes spent at a node after arriving: 3, but 0 at a home without travel times.
         staying: whether choosing the current node is a visit (at home) or a wait (care site).
         residents: how many simulated residents share the home.
-        stochastic: whether simulated visitors come with their curve's probability.
+        stochastic: whether visitors come with their curve's probability, or whenever it is over
+            0.5. By default those of a visit log do the first, and simulated ones the second.
         tag: visit only the nodes of the site file that carry it.
         speed: metres per second, for edges whose time comes from their length.
         timezone: a log's, such as "Europe/Vienna", if its times do not say.
         dayfirst: whether a log's 01/02/2024 is in February, if its dates do not say.
     """
 
-    site: str | os.PathLike[str] | None = None
-    presence: str | os.PathLike[str] | None = None
+    site: str | os.PathLike[str] | Site | None = None
+    presence: str | os.PathLike[str] | Presence | None = None
     days: float | None = None
     order: int = 2
     reward: str = "interaction"
@@ -50,16 +51,16 @@ class InteractionSettings:
     dwell: int | None = None
     staying: bool | None = None
     residents: int = 1
-    stochastic: bool = False
+    stochastic: bool | None = None
     tag: str | None = None
     speed: float = 0.3
     timezone: str | None = None
     dayfirst: bool | None = None
 
     def __post_init__(self) -> None:
-        for name in ("site", "presence"):
-            if not isinstance(given := getattr(self, name), str | os.PathLike | None):
-                raise ValueError(f"{name} must be a name or a path, not {given!r}.")
+        for name, kind in (("site", Site), ("presence", Presence)):
+            if not isinstance(given := getattr(self, name), str | os.PathLike | kind | None):
+                raise ValueError(f"{name} must be a {kind.__name__}, a name or a path: {given!r}.")
         if self.days is not None:
             check_number("days", self.days, 0.01, MAX_DAYS)
         if self.dwell is not None:
@@ -68,118 +69,83 @@ class InteractionSettings:
         check_number("residents", self.residents, 1, 100, whole=True)
         check_number("speed", self.speed, 0.001)
         check_choice("reward", self.reward, REWARDS)
-        check_flag("stochastic", self.stochastic)
-        for name in ("staying", "dayfirst"):
+        for name in ("staying", "stochastic", "dayfirst"):
             if getattr(self, name) is not None:
                 check_flag(name, getattr(self, name))
 
 
-class TravelRules(NamedTuple):
-    """The fixed facts of moving about, which policies may read. All times are in minutes.
+class Scenario:
+    """A site, its rules and its people, as a task's keywords give them.
 
     Attributes:
-        trips: [from, to] the time from choosing a node to arriving there.
-        steps: [from, to] the time from one choice to the next: the trip and the dwell.
-        staying: whether choosing the current node is a visit. Otherwise it is a wait.
-        minutes: an episode's length.
-        week_start: minute 0 as a time of the week, from midnight on Monday.
+        log: the truth, if it is the same in every episode.
+        start: the local date and time of minute 0.
+        source: where the people come from, in words.
     """
-
-    trips: NDArray[np.int64]
-    steps: NDArray[np.int64]
-    staying: bool
-    minutes: int
-    week_start: int
-
-    @property
-    def visits(self) -> NDArray[np.bool_]:
-        """[from, to] whether the move is a visit. These are the action masks."""
-        return ~np.eye(len(self.trips), dtype=bool) | self.staying
-
-    @property
-    def is_myopic(self) -> bool:
-        """Whether any node can be visited next minute, so that no move bears on later ones."""
-        return self.staying and bool(self.steps.max() == 1)
-
-    @property
-    def last_minute(self) -> int:
-        """The episode ends once the clock reaches it."""
-        return self.minutes - 1
-
-
-class Scenario:
-    """A site, its rules and its people, as a task's keywords give them."""
 
     def __init__(self, task: str, keywords: dict[str, Any]) -> None:
         check_keywords(keywords, InteractionSettings)
-        self.task = task
         self.settings = settings = InteractionSettings(**keywords)
         self.reward = make_utility(settings.reward, settings.alpha, settings.beta)
-        site, self.log = _load(task, settings)
-        self.site = _with_start(site, settings.start)
-        simulated = task if self.log is None else None
-        if settings.residents != 1 and simulated != "home":
+        self._at_home = at_home = task == "home"
+        site, given = _load(task, settings)
+        self.site = site = _with_start(site, settings.start)
+        self._fitted = fitted = given if isinstance(given, FittedVisitors) else None
+        if settings.residents != 1 and (given or not at_home):
             raise ValueError("residents applies only to a home with simulated people.")
-        if settings.stochastic and simulated != "care-site":
-            raise ValueError("stochastic applies only to a care site with simulated people.")
-        self.rules = self._rules()
+        if settings.stochastic and not fitted and (given or at_home):
+            raise ValueError("stochastic applies only to a care site's visitors, or a visit log's.")
+        self.log = given if isinstance(given, Presence) else None
+        if fitted and settings.stochastic is not None and not settings.stochastic:
+            self.log = fitted.thresholded()
+        self.source = "people from a log" if given else "simulated people"
+        self.source = "people fitted to a log" if fitted else self.source
+
+        minutes = round((settings.days or (MAX_DAYS if given else 14 if at_home else 28)) * DAY)
+        span = given or Presence.nobody(len(site.names), minutes, MONDAY)
+        self.start = span.start
+        usual_dwell = 0 if at_home and site.seconds is None else 3
+        dwell = usual_dwell if settings.dwell is None else settings.dwell
+        staying = at_home if settings.staying is None else settings.staying
+        self.rules = make_rules(site, dwell, staying, min(minutes, span.minutes), span.start)
 
     def people(self, rng: np.random.Generator) -> Presence:
-        """The truth for one episode."""
-        if self.log is not None:
-            return self.log
+        """A new truth for one episode, where there is no `log`."""
         nodes, minutes = len(self.site.names), self.rules.minutes
-        if self.task == "home":
+        if self._fitted:
+            return self._fitted.drawn(rng, minutes)
+        if self._at_home:
             return simulate_residents(rng, nodes, minutes, self.settings.residents)
-        return simulate_visitors(rng, nodes, minutes, self.settings.stochastic)
-
-    def _rules(self) -> TravelRules:
-        settings, seconds, nodes = self.settings, self.site.seconds, len(self.site.names)
-        at_home = self.task == "home"
-        staying = at_home if settings.staying is None else bool(settings.staying)
-        if nodes == 1 and not staying:
-            raise ValueError("The robot may not stay, so the site needs at least two nodes.")
-        dwell = settings.dwell
-        if dwell is None:
-            dwell = 0 if at_home and seconds is None else 3
-        trips = np.ones((nodes, nodes), np.int64)
-        if seconds is not None:
-            trips = np.maximum(trips, np.ceil(np.round(seconds / 60, 9)).astype(np.int64))
-        np.fill_diagonal(trips, 0 if dwell else 1)
-
-        if self.log is None:
-            minutes = round((settings.days or (14 if at_home else 28)) * DAY)
-            start = Presence.nobody(nodes, minutes).start
-        else:
-            minutes = min(round((settings.days or MAX_DAYS) * DAY), self.log.minutes)
-            start = self.log.start
-        week_start = int((start - MONDAY) // np.timedelta64(1, "m")) % WEEK
-        return TravelRules(trips, trips + int(dwell), staying, int(minutes), week_start)
+        return simulate_visitors(rng, nodes, minutes, bool(self.settings.stochastic))
 
 
-def _load(task: str, settings: InteractionSettings) -> tuple[Site, Presence | None]:
-    site = None
-    if settings.site is None or settings.site in SITES:
+def _load(
+    task: str, settings: InteractionSettings
+) -> tuple[Site, Presence | FittedVisitors | None]:
+    site, presence = settings.site, settings.presence
+    if site is None or isinstance(site, Site) or site in SITES:
         if settings.tag is not None:
             raise ValueError("tag chooses among the nodes of a file: give its path as site.")
-        site = SITES.get(str(settings.site))
+        site = site if isinstance(site, Site) else SITES.get(str(site))
     else:
         from .loaders.site_files import read_site  # scipy is slow to import
 
-        site = read_site(_existing("site", settings.site, SITES), settings.tag, settings.speed)
+        site = read_site(_existing("site", site, SITES), settings.tag, settings.speed)
 
-    if settings.presence is None:
-        return site or SITES[task], None
-    if settings.presence == "aruba":
+    if presence is None or isinstance(presence, Presence):
+        site = site or SITES[task]
+        if presence and len(presence.bits) != len(site.names):
+            raise ValueError(
+                f"presence has {len(presence.bits)} nodes and the site has {len(site.names)}. "
+                "Give site=Site(names), with a name for each row."
+            )
+        return site, presence
+    if presence == "aruba":
         return site or HOME, _on_site(aruba(), site or HOME)
-    from .loaders.logs import read_log
+    from .loaders.logs import read_log  # and so is pandas
 
-    return read_log(
-        _existing("presence", settings.presence, ["aruba"]),
-        site,
-        settings.timezone,
-        settings.dayfirst,
-    )
+    path = _existing("presence", presence, ["aruba"])
+    return read_log(path, site, settings.timezone, settings.dayfirst)
 
 
 def _existing(keyword: str, path: str | os.PathLike[str], names: Iterable[str]) -> Path:

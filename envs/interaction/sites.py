@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.checks import check_number
+
 MAX_NODES = 2_000
 """The most places that a robot can choose from."""
+MAX_TRIP = 86_400
+"""Seconds."""
 AWAY_NAME = "outside"
 """What a log calls being at no node."""
 
@@ -29,6 +33,24 @@ class Site:
     positions: NDArray[np.float64] | None = None
     start: int = 0
     left_out: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        check_node_count(count, "The site", "Use a part of it.")
+        if not 0 < count == len({fold(name) for name in self.names if isinstance(name, str)}):
+            raise ValueError(f"A site's names must be distinct texts, not {self.names!r}.")
+        check_number("start", self.start, 0, count - 1, whole=True)
+        object.__setattr__(self, "names", tuple(self.names))
+        for name, shape in (("seconds", (count, count)), ("positions", (count, 2))):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, given := np.asarray(given, float))
+                if given.shape != shape or not np.isfinite(given).all():
+                    raise ValueError(f"{name} must be finite numbers, in the shape {shape}.")
+        if (
+            self.seconds is not None
+            and not 0 <= self.seconds.min() <= self.seconds.max() <= MAX_TRIP
+        ):
+            raise ValueError(f"A trip must take from 0 to {MAX_TRIP:,} seconds.")
 
 
 def fold(name: str) -> str:

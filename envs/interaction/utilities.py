@@ -42,7 +42,7 @@ def make_utility(name: str, alpha: float | None = None, beta: float | None = Non
 def entropy(probability: float) -> float:
     """The exploration utility (section 4), in bits."""
     other: Any = np.float32(1) - probability  # keeps single precision single
-    return -probability * math.log2(probability) - other * math.log2(other)
+    return -probability * np.log2(probability) - other * np.log2(other)
 
 
 @hot_kernel

@@ -13,6 +13,7 @@ from ..common.threads import Queue
 from ..common.vector import Flags, NativeVectorEnv
 from .batch import InteractionBatch, bytes_per_robot
 from .env import check_no_options
+from .observation import observation_space
 from .scenario import Scenario
 
 
@@ -36,11 +37,11 @@ class InteractionVectorEnv(NativeVectorEnv):
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
         self.check_memory(bytes_per_robot(scenario))
         self.batch = InteractionBatch(scenario, self.num_envs)
-        self.set_spaces(self.batch.observation_space, spaces.Discrete(self.batch.nodes))
+        self.set_spaces(observation_space(self.batch.nodes), spaces.Discrete(self.batch.nodes))
 
     def action_masks(self) -> Flags:
         """[env, action]: which actions are visits."""
-        return self.batch.masks[self.batch.robots["node"]].astype(bool)
+        return self.batch.masks[self.batch.belief.robots["node"]].astype(bool)
 
     def render(self) -> Any:
         """A picture of each env."""
@@ -48,8 +49,8 @@ class InteractionVectorEnv(NativeVectorEnv):
             return None
         from .viewer import SiteViewer  # pygame is slow to import
 
-        viewer = SiteViewer(self.batch, self.render_mode, self.metadata["render_fps"])
-        return tuple(viewer.render(index) for index in range(self.num_envs))
+        viewer = SiteViewer(self.site, self.rules, self.render_mode, self.metadata["render_fps"])
+        return tuple(viewer.render(self.batch.snapshot(index)) for index in range(self.num_envs))
 
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         check_no_options(options)
@@ -69,17 +70,17 @@ class InteractionVectorEnv(NativeVectorEnv):
         return partial(self.batch.step_queue, actions, active)
 
     def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
-        robots = self.batch.robots
+        robots = self.batch.belief.robots
         truncated = robots["minute"] >= self.rules.last_minute
-        return robots["reward"].copy(), np.zeros_like(truncated), truncated
+        return self.batch.episodes["reward"].copy(), np.zeros_like(truncated), truncated
 
     def _observations(self) -> NDArray[np.float32]:
         return self.batch.observations.copy()
 
     def _infos(self) -> dict[str, Any]:
-        robots = self.batch.robots
+        robots = self.batch.belief.robots
         return {
-            "interactions": robots["interactions"].copy(),
+            "interactions": self.batch.episodes["interactions"].copy(),
             "time": 60 * robots["minute"],
             "minutes": robots["minute"].copy(),
             "action_mask": self.batch.masks.take(robots["node"], axis=0),

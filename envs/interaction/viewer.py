@@ -1,15 +1,16 @@
 """The picture of an episode: the graph above, and below it a strip of forecast against truth."""
 
+from collections.abc import Callable
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.canvas import INK, MUTED, PAPER, Canvas, Colour, pygame, ramp
-from .batch import InteractionBatch
+from .rules import DAY, WEEK, TravelRules
 from .sites import Site
-from .truth.presence import DAY, WEEK
+from .truth.presence import Presence
 
 SIZE = (960, 640)
 GRAPH = pygame.Rect(70, 55, 820, 240)
@@ -22,36 +23,48 @@ PROBABILITY = ramp((232, 238, 245), (140, 186, 222), (33, 102, 172))
 PERSON: Colour = (230, 110, 20)
 ROBOT: Colour = (20, 140, 80)
 EDGE: Colour = (196, 199, 204)
+GAP: Colour = (150, 150, 150)
 MAX_LABELLED = 24
 """Past this many nodes, names and numbers would cover each other."""
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
+class SiteSnapshot(NamedTuple):
+    """An episode as it stands. `forecast` gives [node, minute], and `source` names the people."""
+
+    node: int
+    minute: int
+    interactions: int
+    forecast: Callable[[NDArray[np.int64]], NDArray[np.float64]]
+    presence: Presence
+    source: str
+
+
 class SiteViewer:
-    """Draws the episodes of a batch.
+    """Draws snapshots of episodes on one site.
 
     Attributes:
         points: [node, x or y]: where each node is in the picture, in pixels.
     """
 
-    def __init__(self, batch: InteractionBatch, mode: str | None, fps: float) -> None:
-        self.batch, self.site = batch, batch.scenario.site
+    def __init__(self, site: Site, rules: TravelRules, mode: str | None, fps: float) -> None:
+        self.site, self.rules, nodes = site, rules, len(site.names)
         self.canvas = Canvas(SIZE, "scoutgym", mode, fps)
-        self.labelled = batch.nodes <= MAX_LABELLED
-        self.radius = 21 if self.labelled else int(np.clip(100 / batch.nodes**0.5, 3, 14))
+        self.labelled = nodes <= MAX_LABELLED
+        self.radius = 21 if self.labelled else int(np.clip(100 / nodes**0.5, 3, 14))
         self.points = _layout(self.site, 100 if self.labelled else 0)
         self._draw_background()
         self._background = self.canvas.surface.copy()
 
-    def render(self, index: int = 0) -> NDArray[np.uint8] | None:
-        """Draw one robot's episode as it stands."""
-        node, minute, interactions, *_ = self.batch.robots.item(index)
-        rules = self.batch.scenario.rules
+    def render(self, snapshot: SiteSnapshot) -> NDArray[np.uint8] | None:
+        """Draw one robot's episode."""
+        rules, (node, minute, interactions, _, presence, source) = self.rules, snapshot
         self.canvas.surface.blit(self._background, (0, 0))
-        self._draw_nodes(index, node, min(minute, rules.last_minute))
-        self._draw_strip(index, node, minute)
+        self._draw_nodes(snapshot)
+        self._draw_strip(snapshot)
+        if presence.gaps is not None:
+            self.canvas.swatch(GAP, self._legend_end, "no record")
         weekday, time = divmod((rules.week_start + minute) % WEEK, DAY)
-        source = "simulated people" if self.batch.scenario.log is None else "people from a log"
         self.canvas.status(
             f"day {(rules.week_start % DAY + minute) // DAY + 1}, {WEEKDAYS[weekday]} "
             f"{time // 60:02}:{time % 60:02}     {interactions:,} interactions     "
@@ -64,7 +77,7 @@ class SiteViewer:
         self.canvas.close()
 
     def _draw_background(self) -> None:
-        canvas, points, trips = self.canvas, self.points, self.batch.scenario.rules.trips
+        canvas, points, trips = self.canvas, self.points, self.rules.trips
         pull = np.zeros(len(points))  # how far down a node's edges lead: its name goes opposite
         for start, end in _edges(self.site):
             drop = points[end, 1] - points[start, 1]
@@ -83,14 +96,16 @@ class SiteViewer:
         y = STRIP.bottom + 35
         x = canvas.legend(PROBABILITY, (STRIP.left, y), "FreMEn's forecast: 0", "1")
         x = canvas.swatch(PERSON, (x + 10, y), "someone is there")
-        x = canvas.swatch(ROBOT, (x + 10, y), "the robot")
+        self._legend_end = canvas.swatch(ROBOT, (x + 10, y), "the robot") + 10, y
         timed = "trips in minutes" if self.site.seconds is not None else "any move takes a minute"
         canvas.text(timed, (STRIP.right, y), 16, MUTED, "midright")
 
-    def _draw_nodes(self, index: int, robot: int, minute: int) -> None:
-        surface, radius, now = self.canvas.surface, self.radius, np.array([minute])
-        forecasts = self.batch.forecast(index, now)[:, 0]
-        occupied = self.batch.presence(index).at(now)[:, 0]
+    def _draw_nodes(self, snapshot: SiteSnapshot) -> None:
+        surface, radius = self.canvas.surface, self.radius
+        now = np.array([min(snapshot.minute, self.rules.last_minute)])
+        forecasts, occupied = snapshot.forecast(now)[:, 0], snapshot.presence.at(now)[:, 0]
+        for x, y in self.points[~snapshot.presence.recorded(now)[:, 0]]:
+            self.canvas.text("?", (x + 1.6 * radius, y - radius / 2), radius + 5, GAP, "center")
         for (x, y), probability, someone in zip(self.points, forecasts, occupied, strict=True):
             pygame.draw.aacircle(surface, MUTED, (x, y), radius)
             pygame.draw.aacircle(surface, PROBABILITY[int(255 * probability)], (x, y), radius - 1)
@@ -99,21 +114,23 @@ class SiteViewer:
                 self.canvas.text(f"{probability:.2f}", (x, y), 18, colour, "center")
             if someone:
                 _draw_person(surface, x + 1.4 * radius, y - radius / 2, max(radius / 4, 2))
-        pygame.draw.aacircle(surface, ROBOT, self.points[robot], radius + 6, 4)
+        pygame.draw.aacircle(surface, ROBOT, self.points[snapshot.node], radius + 6, 4)
 
-    def _draw_strip(self, index: int, robot: int, minute: int) -> None:
-        rules, surface, nodes = self.batch.scenario.rules, self.canvas.surface, self.batch.nodes
+    def _draw_strip(self, snapshot: SiteSnapshot) -> None:
+        robot, minute, presence = snapshot.node, snapshot.minute, snapshot.presence
+        rules, surface, nodes = self.rules, self.canvas.surface, len(self.points)
         minutes = minute + STRIP_MINUTES * (np.arange(STRIP.width) - STRIP.width // 2)
         inside = (minutes >= 0) & (minutes < rules.minutes)
-        levels = (self.batch.forecast(index, minutes) * 255).astype(np.uint8)
-        truth = self.batch.presence(index).at(minutes.clip(0, rules.last_minute))
+        levels = (snapshot.forecast(minutes) * 255).astype(np.uint8)
+        within = minutes.clip(0, rules.last_minute)
+        truth = (presence.at(within) + 2 * ~presence.recorded(within)) * inside
         # Each node has a row of five bands: three of forecast, one of truth, and a gap.
-        palette = [*PROBABILITY[:254].tolist(), PERSON, PAPER]
+        palette = [*PROBABILITY[:253].tolist(), GAP, PERSON, PAPER]
         bands = np.full((nodes, 5, STRIP.width), 255, np.uint8)
-        bands[:, :3] = np.where(inside, np.minimum(levels, 253), 255)[:, None]
-        bands[:, 3] -= truth & inside
+        bands[:, :3] = np.where(inside, np.minimum(levels, 252), 255)[:, None]
+        bands[:, 3] = 255 - truth
         if nodes > MAX_LABELLED:  # a row is too thin for bands
-            bands = np.where(truth & inside, bands[:, 3], bands[:, 0])
+            bands = np.where(truth, bands[:, 3], bands[:, 0])
         picture = pygame.image.frombytes(
             bands.tobytes(), (STRIP.width, bands.size // STRIP.width), "P"
         )

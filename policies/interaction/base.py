@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ...envs.common.checks import check_flag
 from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.observation import read
-from ...envs.interaction.scenario import TravelRules
-from ...envs.interaction.truth.presence import WEEK
+from ...envs.interaction.rules import WEEK, TravelRules
 from ..base import Policy
 
 
@@ -20,8 +19,9 @@ class Situation(NamedTuple):
     Attributes:
         node: where the robot is.
         minute: the minutes since the first observation.
-        arrival: the minute in which it looked for someone there.
-        met: 1 if it found someone, 0 if not, and −1 if the step was no visit.
+        arrival: the minute in which it got there.
+        met: 1 if it found someone, 0 if not, and −1 if it saw nothing: the step was no visit, or
+            fell in a gap of the record.
     """
 
     node: int
@@ -38,7 +38,7 @@ class InteractionPolicy(Policy):
         unwrapped: Any = env.unwrapped
         self.rules: TravelRules = unwrapped.rules
         self.nodes = len(self.rules.trips)
-        self._dwell = int(self.rules.steps[0, 0] - self.rules.trips[0, 0])
+        self._dwell = self.rules.dwell
         self._shape = unwrapped.observation_space.shape
         self._minute = 0
 
@@ -58,11 +58,10 @@ class InteractionPolicy(Policy):
 
     def follow(self, observation: Any) -> Situation:
         """Advance the clock to this observation."""
-        node, minute_of_week, outcome, since_visit = read(self.checked(observation))
+        node, minute_of_week, met = read(self.checked(observation), self._dwell)
         elapsed = (minute_of_week - self.rules.week_start - self._minute) % WEEK
         self._minute += elapsed
-        met = int(outcome > 0) if outcome and elapsed and since_visit == self._dwell else -1
-        return Situation(node, self._minute, self._minute - since_visit, met)
+        return Situation(node, self._minute, self._minute - self._dwell, met if elapsed else -1)
 
     def check_stay(self, stay: bool) -> bool:
         """The stay rule, if the env has room for it."""

@@ -47,8 +47,8 @@ class Greedy(InteractionPolicy):
     def act(self, observation: Any) -> int:
         """The next node."""
         observation = self.checked(observation)
-        node, outcome = _score(observation, self._utility, self._weights, self._scores)
-        if self._stay and outcome > 0:
+        node, met = _score(observation, self._dwell, self._utility, self._weights, self._scores)
+        if self._stay and met == 1:
             return node
         return self.select(self._scores, self.rng.random())
 
@@ -73,8 +73,8 @@ class RandomWalk(InteractionPolicy):
 
     def act(self, observation: Any) -> int:
         """The next node."""
-        node, _, outcome, _ = read(self.checked(observation))
-        if self._stay and outcome > 0:
+        node, _, met = read(self.checked(observation), self._dwell)
+        if self._stay and met == 1:
             return node
         return roulette(self._weights[node], self.rng.random())
 
@@ -82,14 +82,15 @@ class RandomWalk(InteractionPolicy):
 @hot_kernel
 def _score(
     observation: NDArray[np.float32],
+    dwell: int,
     utility_fields: Any,
     weights: NDArray[np.float64],
     scores: NDArray[np.float64],
 ) -> tuple[int, int]:
-    """Weigh each node's utility on arrival. Returns the robot's node and its last outcome."""
+    """Weigh each node's utility on arrival. Returns the robot's node and whether it met anyone."""
     utility = VisitUtility(*utility_fields)
-    node, _, outcome, _ = read(observation)
+    node, _, met = read(observation, dwell)
     for goal in range(len(scores)):
         probability = np.float64(observation[CLOCK + goal * FEATURES + FORECAST])
         scores[goal] = weights[node, goal] * expected_utility(utility, probability)
-    return node, outcome
+    return node, met

@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.interaction.scenario import TravelRules
+from ...envs.interaction.rules import TravelRules
 from ...envs.interaction.truth.presence import Presence
 from .base import InteractionPolicy
-from .routes import fill_values, score_moves
+from .routes import RouteSearch, fill_values, score_moves
 
 BLOCK_CELLS = 2_000_000
 """The minutes × nodes that are planned at once."""
@@ -60,7 +60,7 @@ class _Hindsight:
     """
 
     def __init__(self, rules: TravelRules, presence: Presence) -> None:
-        self.rules, self.fields, self.presence = rules, tuple(rules), presence
+        self.rules, self.presence = rules, presence
         nodes = len(rules.trips)
         self.reach = int(rules.steps.max())
         self.myopic = rules.is_myopic
@@ -73,19 +73,22 @@ class _Hindsight:
     def _solve(self, block: int) -> None:
         start, rules = block * self.length, self.rules
         minutes = np.arange(start, min(start + self.length + self.reach, rules.minutes))
-        self.block, self.gains = block, self.presence.at(minutes).T.astype(float, order="C")
-        self.values = np.zeros_like(self.gains[: rules.last_minute - start])
+        gains = self.presence.at(minutes).T.astype(float, order="C")
+        values = np.zeros_like(gains[: rules.last_minute - start])
+        search = RouteSearch(
+            rules.trips, rules.steps, rules.staying, True, gains, values, self.scores
+        )
+        self.block, self.search = block, tuple(search)
         if not self.myopic:
-            self.values[self.length :] = self.heads.get(block + 1, 0)
-            count = min(self.length, len(self.values))
-            fill_values(self.fields, self.gains, self.values, count, True, self.scores)
-            self.heads[block] = self.values[: self.reach].copy()
+            values[self.length :] = self.heads.get(block + 1, 0)
+            fill_values(self.search, min(self.length, len(values)))
+            self.heads[block] = values[: self.reach].copy()
 
     def move(self, node: int, minute: int) -> int:
         block, minute = divmod(minute, self.length)
         if block != self.block:
             self._solve(block)
-        score_moves(self.fields, self.gains, self.values, minute, node, True, self.scores)
+        score_moves(self.search, minute, node)
         if not self.rules.staying:
             self.scores.clip(0, None, self.scores)  # a trip past the end is as good as any
             self.scores[node] -= 0.5  # values are whole numbers, so this only breaks ties

@@ -9,13 +9,14 @@ Regression has no such bias. Which periods matter, and how much, is learnt from 
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
 from ...envs.interaction.fremen import cosine
-from ...envs.interaction.truth.presence import WEEK
+from ...envs.interaction.rules import WEEK
 
 HARMONICS = 47
 """Periods of a week divided by 1 to this: down to three and a half hours."""
@@ -39,6 +40,24 @@ KNOT = 15
 Floats = NDArray[np.float32]
 
 
+class _Posterior(NamedTuple):
+    """`Rhythms` in the kernels, which take it as a plain tuple.
+
+    Attributes:
+        means, covariances: [node] of the level's mean, the waves' weights and the residual.
+        updated: [node] the minute of its last visit.
+        knots: [node, knot] the forecast, from the minute in `knots_from`.
+        scratch: room for two rows of weights.
+    """
+
+    means: Floats
+    covariances: Floats
+    updated: NDArray[np.int64]
+    knots: NDArray[np.float64]
+    knots_from: NDArray[np.int64]
+    scratch: Floats
+
+
 class Rhythms:
     """The belief about the visitors at `nodes` places, for forecasts of up to `horizon` minutes."""
 
@@ -46,21 +65,24 @@ class Rhythms:
         self.variances, self.residual = FIRST_GUESS, 1
         """The prior: of the mean and each wave, and the index among RESIDUALS."""
         size = 2 * HARMONICS + 2
-        self.means = np.zeros((nodes, size), np.float32)
-        self.covariances = np.zeros((nodes, size, size), np.float32)
-        self.updated = np.zeros(nodes, np.int64)
+        self._posterior = _Posterior(
+            means=np.zeros((nodes, size), np.float32),
+            covariances=np.zeros((nodes, size, size), np.float32),
+            updated=np.zeros(nodes, np.int64),
+            knots=np.zeros((nodes, horizon // KNOT + 3)),
+            knots_from=np.zeros(nodes, np.int64),
+            scratch=np.zeros((2, size), np.float32),
+        )
         self._record: list[tuple[int, int, int]] = []
         self._seen, self._refit_at = 0, 150
-        self._knots = np.zeros((nodes, horizon // KNOT + 3))
-        self._knots_from = np.zeros(nodes, np.int64)
-        self._scratch = np.zeros((2, size), np.float32)
         self._replay(np.zeros((0, 3), np.int64))
 
     def observe(self, minute: int, node: int, met: int) -> None:
-        """Learn from a visit."""
+        """Learn from a visit, unless it saw nothing (−1)."""
+        if met < 0:
+            return
         self._record.append((minute, node, met))
-        _learn(*self._belief(), np.array(self._record[-1:]), self._scratch)
-        self._knots_from[node] = -KNOT
+        _learn(tuple(self._posterior), RESIDUALS[self.residual], np.array(self._record[-1:]))
         self._seen += 1
         if self._seen >= self._refit_at:
             self._refit_at = min(self._seen * GROWTH, self._seen + MEMORY // 4)
@@ -68,21 +90,17 @@ class Rhythms:
 
     def forecast(self, minute: int, probabilities: NDArray[np.float64]) -> None:
         """Fill [minutes after `minute`, node] with a hopeful chance of meeting someone."""
-        knots = self._knots, self._knots_from
-        _forecast(*self._belief(), *knots, minute, probabilities, self._scratch)
-
-    def _belief(self) -> tuple[Floats, Floats, NDArray[np.int64], float]:
-        return self.means, self.covariances, self.updated, RESIDUALS[self.residual]
+        _forecast(tuple(self._posterior), RESIDUALS[self.residual], minute, probabilities)
 
     def _refit(self) -> None:
         """Move the prior towards the one under which the visits so far are likeliest."""
         del self._record[:-MEMORY]
         # MacKay's update: the weights' power, over the number of them that the data determine.
-        prior = self._prior()
-        determined = (1 - self.covariances.diagonal(0, 1, 2) / prior).sum(axis=0)
+        prior, (means, covariances, *_) = self._prior(), self._posterior
+        determined = (1 - covariances.diagonal(0, 1, 2) / prior).sum(axis=0)
         power, count = (
             np.r_[total[0], total[1:-1].reshape(2, -1).sum(axis=0)]
-            for total in ((self.means**2).sum(axis=0), determined.clip(0))
+            for total in ((means**2).sum(axis=0), determined.clip(0))
         )
         # Half a weight's worth of a faint first guess keeps any period from being ruled out.
         faint = 0.05 * FIRST_GUESS * max(power.sum() / count.sum(), 1e-3)
@@ -98,9 +116,10 @@ class Rhythms:
         return np.r_[self.variances, self.variances[1:], RESIDUALS[self.residual]]
 
     def _replay(self, visits: NDArray[np.int64]) -> float:
-        self.means[:], self.covariances[:], self.updated[:] = 0, np.diag(self._prior()), 0
-        self._knots_from[:] = -KNOT
-        return _learn(*self._belief(), visits, self._scratch)
+        posterior = self._posterior
+        posterior.means[:], posterior.covariances[:] = 0, np.diag(self._prior())
+        posterior.updated[:], posterior.knots_from[:] = 0, -KNOT
+        return _learn(tuple(posterior), RESIDUALS[self.residual], visits)
 
 
 @hot_kernel
@@ -134,22 +153,16 @@ def _level(
 
 
 @hot_kernel
-def _learn(
-    means: Floats,
-    covariances: Floats,
-    updated: NDArray[np.int64],
-    residual: float,
-    visits: NDArray[np.int64],
-    scratch: Floats,
-) -> float:
+def _learn(fields: Any, residual: float, visits: NDArray[np.int64]) -> float:
     """Learn from each (minute, node, met) in turn. Returns the log chance of those outcomes."""
+    means, covariances, updated, _, knots_from, scratch = _Posterior(*fields)
     evidence = 0.0
     for visit in visits:
         minute, node, sign = visit[0], visit[1], 2 * visit[2] - 1
         mean, covariance, shared = means[node], covariances[node], scratch[1]
         kept = math.exp((updated[node] - minute) / FADING)
         kept = kept if kept > 1e-4 else 0.0  # tiny numbers are slow
-        updated[node] = minute
+        updated[node], knots_from[node] = minute, -KNOT
         mean[-1] *= kept
         for row in range(len(mean)):
             covariance[row, -1] *= kept
@@ -173,17 +186,8 @@ def _learn(
 
 
 @hot_kernel
-def _forecast(
-    means: Floats,
-    covariances: Floats,
-    updated: NDArray[np.int64],
-    residual: float,
-    knots: NDArray[np.float64],
-    knots_from: NDArray[np.int64],
-    minute: int,
-    probabilities: NDArray[np.float64],
-    scratch: Floats,
-) -> None:
+def _forecast(fields: Any, residual: float, minute: int, probabilities: NDArray[Any]) -> None:
+    means, covariances, updated, knots, knots_from, scratch = _Posterior(*fields)
     for node in range(len(means)):
         if minute >= knots_from[node] + KNOT:
             knots_from[node] = minute

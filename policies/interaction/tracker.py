@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 from ...envs.common.checks import check_choice, check_number
-from ...envs.interaction.truth.presence import DAY
+from ...envs.interaction.rules import DAY
 from .base import InteractionPolicy, best
 from .rhythms import Rhythms
 from .routes import RoutePlanner
@@ -50,7 +50,6 @@ class Tracker(InteractionPolicy):
     def act(self, observation: Any) -> int:
         """The next node."""
         now = self.follow(observation)
-        if now.met >= 0:
-            self.model.observe(now.arrival, now.node, now.met)
+        self.model.observe(now.arrival, now.node, now.met)
         self.model.forecast(now.minute, self.planner.gains)
         return best(self.planner.first_moves(now.node), self.rng.random())

@@ -5,11 +5,13 @@ model knows that a stay which has lasted will last, and where a short one tends 
 transitions depend on the hour, and expectation maximisation refits them as the record grows.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.interaction.truth.presence import DAY, WEEK
+from ...envs.interaction.rules import DAY, WEEK
 
 LIFETIMES = (1.5, 8.0, 80.0)
 """The mean minutes in each of a place's states, before anything is learnt."""
@@ -30,6 +32,29 @@ MAX_STATES = 130
 
 NO_LOOK = -1
 Floats = NDArray[np.float64]
+LOOK = np.dtype([("node", "i8"), ("met", "i8")])
+
+
+class _Filter(NamedTuple):
+    """`Whereabouts` in the kernels, which take it as a plain tuple.
+
+    Attributes:
+        transitions: [period of the day, from, to] the chances over one minute.
+        period_at: [minute % DAY] its period.
+        depth: the states of each place.
+        belief: [state] the chances now.
+        looks: [minute % MEMORY] a LOOK.
+        looked: [node] the minute of its last look.
+        scratch: room for two beliefs.
+    """
+
+    transitions: Floats
+    period_at: NDArray[np.int64]
+    depth: int
+    belief: Floats
+    looks: NDArray[Any]
+    looked: NDArray[np.int64]
+    scratch: Floats
 
 
 class Whereabouts:
@@ -40,41 +65,38 @@ class Whereabouts:
         self.depth = depth = int(np.clip(MAX_STATES // places, 1, len(LIFETIMES)))
         states = places * depth
         periods = int(np.clip(24 * (2 * MAX_STATES) ** 2 // states**2, 1, 24))
-        self.period_at = (np.arange(DAY) + minute_of_day) % DAY * periods // DAY
+        period_at = (np.arange(DAY) + minute_of_day) % DAY * periods // DAY
         self.prior = _first_guess(places, depth)
         self.transitions = np.tile(self.prior, (periods, 1, 1))
         self.belief = np.full(states, 1 / states)
         self.minute, self._refit_at = 0, 120
-        self._record = np.full((MEMORY, 2), NO_LOOK, np.int64)
-        """[minute % MEMORY]: the node at which the robot looked, and whether it met anyone."""
-        self._looked = np.zeros(nodes, np.int64)
-        self._scratch = np.zeros((2, states))
+        looks, looked = np.full(MEMORY, NO_LOOK, LOOK), np.zeros(nodes, np.int64)
+        arrays = self.belief, looks, looked, np.zeros((2, states))
+        self._fields = tuple(_Filter(self.transitions, period_at, depth, *arrays))
 
     def observe(self, minute: int, node: int, met: int) -> None:
-        """Move on to `minute`, in which the robot looked at `node`."""
-        model = self.transitions, self.period_at, self.depth
-        _filter(*model, self.belief, self._record, self.minute, minute, node, met, self._scratch[0])
-        self.minute = self._looked[node] = minute
-        if minute >= self._refit_at:
+        """Move on to `minute`, in which the robot looked at `node`, or saw nothing (−1)."""
+        if met < 0 and minute <= self.minute:
+            return
+        _filter(self._fields, self.minute, minute, node if met >= 0 else NO_LOOK, met)
+        self.minute = minute
+        if met >= 0 and minute >= self._refit_at:
             self._refit_at = min(minute * GROWTH, minute + WEEK)
             for _ in range(3 if len(self.belief) <= 64 else 1):
-                self.transitions = self._maximise(self._expect())
+                self.transitions[:] = self._maximise(self._expect())
 
     def forecast(self, minute: int, probabilities: Floats) -> None:
         """Fill [minutes after `minute`, node] with a hopeful chance of finding the person."""
-        model = self.transitions, self.period_at, self.depth
-        known = self.belief, self._looked, self.minute
-        _forecast(*model, *known, minute, probabilities, self._scratch)
+        _forecast(self._fields, self.minute, minute, probabilities)
 
     def _expect(self) -> Floats:
         """The expected number of each transition in each period, with old days fading."""
         counts, states = np.zeros_like(self.transitions), len(self.belief)
         beliefs = np.full((DAY + 1, states), 1 / states)
-        model = self.transitions, self.period_at, self.depth
         for first in range(max(self.minute - MEMORY, 0), self.minute, DAY):
             day = beliefs[: min(DAY, self.minute - first) + 1]
             weight = 0.5 ** ((self.minute - first) / HALF_LIFE)
-            _count(*model, self._record, first, weight, day, counts, self._scratch)
+            _count(self._fields, first, weight, day, counts)
             beliefs[0] = day[-1]
         return counts
 
@@ -131,39 +153,22 @@ def _weigh(belief: Floats, depth: int, node: int, met: int) -> None:
 
 
 @hot_kernel
-def _filter(
-    transitions: Floats,
-    period_at: NDArray[np.int64],
-    depth: int,
-    belief: Floats,
-    record: NDArray[np.int64],
-    last: int,
-    minute: int,
-    node: int,
-    met: int,
-    scratch: Floats,
-) -> None:
+def _filter(fields: Any, last: int, minute: int, node: int, met: int) -> None:
+    transitions, period_at, depth, belief, looks, looked, scratch = _Filter(*fields)
     for step in range(last + 1, minute + 1):
-        _advance(transitions[period_at[step % DAY]], belief, scratch)
+        _advance(transitions[period_at[step % DAY]], belief, scratch[0])
         for state in range(len(belief)):
-            belief[state] = scratch[state]
-        record[step % MEMORY, 0] = NO_LOOK
-    record[minute % MEMORY, 0], record[minute % MEMORY, 1] = node, met
-    _weigh(belief, depth, node, met)
+            belief[state] = scratch[0, state]
+        looks[step % MEMORY]["node"] = NO_LOOK
+    if node != NO_LOOK:
+        looks[minute % MEMORY]["node"], looks[minute % MEMORY]["met"] = node, met
+        looked[node] = minute
+        _weigh(belief, depth, node, met)
 
 
 @hot_kernel
-def _forecast(
-    transitions: Floats,
-    period_at: NDArray[np.int64],
-    depth: int,
-    belief: Floats,
-    looked: NDArray[np.int64],
-    last: int,
-    minute: int,
-    probabilities: Floats,
-    scratch: Floats,
-) -> None:
+def _forecast(fields: Any, last: int, minute: int, probabilities: Floats) -> None:
+    transitions, period_at, depth, belief, _, looked, scratch = _Filter(*fields)
     away = 0.0
     for state in range(len(belief)):
         scratch[last % 2, state] = belief[state]
@@ -180,23 +185,13 @@ def _forecast(
 
 
 @hot_kernel
-def _count(
-    transitions: Floats,
-    period_at: NDArray[np.int64],
-    depth: int,
-    record: NDArray[np.int64],
-    first: int,
-    weight: float,
-    beliefs: Floats,
-    counts: Floats,
-    scratch: Floats,
-) -> None:
+def _count(fields: Any, first: int, weight: float, beliefs: Floats, counts: Floats) -> None:
     """Forward and backward from `beliefs[0]` at minute `first`, adding to `counts`."""
+    transitions, period_at, depth, _, looks, _, scratch = _Filter(*fields)
     for step in range(1, len(beliefs)):
         minute = first + step
         _advance(transitions[period_at[minute % DAY]], beliefs[step - 1], beliefs[step])
-        node, met = record[minute % MEMORY, 0], record[minute % MEMORY, 1]
-        _weigh(beliefs[step], depth, node, met)
+        _weigh(beliefs[step], depth, looks[minute % MEMORY]["node"], looks[minute % MEMORY]["met"])
     # `future` is in proportion to the chance of all looks from this minute on, in each state.
     future, earlier = scratch[0], scratch[1]
     for state in range(len(future)):

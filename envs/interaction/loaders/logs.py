@@ -1,21 +1,34 @@
-"""A user's log as ground truth: where people were, or where a robot met them."""
+"""A user's log as ground truth: where people were, how full rooms were, or whom a robot met."""
 
 import logging
 import os
 import re
 from collections import Counter
+from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ...common.checks import unknown
-from ..fremen import FreMEn
 from ..sites import AWAY_NAME, Site, check_node_count, fold
+from ..truth.people import FittedVisitors
 from ..truth.presence import AWAY, Presence, during
 from .tables import Table, read_table
 from .times import read_times
 
-_OUTCOMES = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+GAP = -2
+"""In place of a node: the record does not say."""
+_GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unavailable", "unknown"}
+_NOT_NODES = dict.fromkeys(_GAPS, GAP)
+_NOT_NODES |= dict.fromkeys(("", AWAY_NAME, "away", "not_home", "not home"), AWAY)
+_COUNTS = dict.fromkeys(_GAPS, np.nan)
+_COUNTS |= dict.fromkeys(("true", "yes", "y", "on", "occupied", "detected"), 1.0)
+_COUNTS |= dict.fromkeys(("false", "no", "n", "off", "unoccupied", "vacant", "clear"), 0.0)
+_SENSOR_KIND = re.compile(r"^zone\.|_(occupancy|motion|presence|people|persons?|occupants|count).*")
+_TRACKER = re.compile(r"^(person|device_tracker)\.|_(room|area|location)$")
+
+Rows = NDArray[np.int64]
 
 logger = logging.getLogger(__name__)
 
@@ -25,123 +38,194 @@ def read_log(
     site: Site | None = None,
     timezone: str | None = None,
     dayfirst: bool | None = None,
-) -> tuple[Site, Presence]:
+) -> tuple[Site, Presence | FittedVisitors]:
     """The truth from the log's first minute to its last, and its site.
 
     Without a `site`, the log's names form a complete graph, in alphabetical order.
     """
     table = read_table(path)
-    texts = table.columns["time"]
-    if dates := table.columns.get("date"):
-        texts = [
-            f"{date} {text}" if re.match(r"\d\d?:", text) else text
-            for date, text in zip(dates, texts, strict=True)
-        ]
-    seconds, offset = read_times(texts, timezone, dayfirst, table.error)
+    columns = table.columns
+    seconds, offset = read_times(table, timezone, dayfirst)
     first_minute = int((seconds.min() + offset) // 60)
     seconds += offset - 60 * first_minute
-
+    if "node" not in columns:
+        _read_home_assistant(table, site)
     site = site or _complete_graph(table)
-    nodes = _nodes(table, site)
-    minutes, latest = int(seconds.max() // 60) + 1, int(seconds.argmax())
+    measured = "interaction" in columns or ("occupancy" in columns and "person" not in columns)
+    nodes = _nodes(table, site, measured)
+    minutes, latest = int(seconds.max() // 60) + 1, seconds.argmax()
     try:
         if minutes < 2:
             raise ValueError("A log must span at least two minutes.")
         presence = Presence.nobody(len(site.names), minutes, np.datetime64(first_minute, "m"))
     except ValueError as error:
-        earliest = int(seconds.argmin())
+        earliest, texts = seconds.argmin(), columns["time"]
         span = f"from {texts[earliest]!r} (line {table.lines[earliest]}) to {texts[latest]!r}"
         raise table.error(latest, f"the log runs {span}. {error}") from None
 
-    if "interaction" in table.columns:
-        _fill_from_visits(presence, nodes, seconds, _outcomes(table))
-    else:
-        _fill_from_locations(presence, nodes, seconds, _people(table))
-    return site, presence
+    if "interaction" in columns:
+        met = table.read("interaction", _interaction)
+        visits = _by_node(np.where(np.isnan(met), GAP, nodes)).items()
+        samples = {node: (seconds[rows], met[rows] > 0) for node, rows in visits}
+        return site, FittedVisitors(presence, samples)
+    return site, (_from_occupancy if measured else _from_locations)(presence, table, nodes, seconds)
 
 
-def _fill_from_locations(
-    presence: Presence,
-    nodes: NDArray[np.int64],
-    seconds: NDArray[np.float64],
-    people: NDArray[np.int64],
-) -> None:
+def _from_locations(empty: Presence, table: Table, nodes: Rows, seconds: NDArray) -> Presence:
     """Each person is at a row's node until their next row. A minute's last row counts."""
-    rows = np.arange(len(nodes))
-    newest_first = (np.diff(seconds) <= 0).all()
-    order = np.lexsort((-rows if newest_first else rows, seconds, people))
-    nodes, starts, people = nodes[order], (seconds[order] // 60).astype(int), people[order]
-    ends = np.where(np.diff(people, append=-1) == 0, np.roll(starts, -1), presence.minutes)
-    for node, stays in _by_node(nodes):
-        presence.bits[node] = np.packbits(during(starts[stays], ends[stays], presence.minutes))
+    people = _people(table, nodes, seconds)
+    _refuse_being_everywhere(table, people, nodes, seconds)
+    starts, ends = (np.array([seconds, _next_times(seconds, people)]) // 60).astype(int)
+    for node, stays in _by_node(nodes).items():
+        empty.bits[node] = np.packbits(during(starts[stays], ends[stays], empty.minutes))
+    lost = np.packbits(during(starts[nodes == GAP], ends[nodes == GAP], empty.minutes))
+    return empty.with_gaps(lost)
 
 
-def _fill_from_visits(
-    presence: Presence,
-    nodes: NDArray[np.int64],
-    seconds: NDArray[np.float64],
-    outcomes: NDArray[np.bool_],
-) -> None:
-    """Section 6: someone is there wherever an order-2 model of the visits predicts over 0.5."""
-    every_minute = 60.0 * np.arange(presence.minutes)
-    for node, visits in _by_node(nodes):
-        model = FreMEn(order=2)
-        model.add(seconds[visits], outcomes[visits])
-        presence.bits[node] = np.packbits(model.predict(every_minute) > 0.5)
+def _from_occupancy(empty: Presence, table: Table, nodes: Rows, seconds: NDArray) -> Presence:
+    """Each measurement holds until that sensor's next. Before a node's first, nothing is known."""
+    counts = table.read("occupancy", lambda text: _count("occupancy", text or "NA"))
+    if not (counts <= 0).any() and (blank := table.columns["occupancy"] == "").any():
+        raise table.error(blank.argmax(), "a blank could mean nobody, or a gap. Write 0 or NA.")
+    sensors = pd.factorize(table.columns.get("sensor", nodes))[0]
+    until = _next_times(seconds, nodes + sensors * (nodes.max() + 3))
+    starts, ends = (np.array([seconds, until]) // 60).astype(int)
+    seen = np.maximum(ends, starts + (until > seconds))  # a motion sensor is on for seconds only
+    gaps = np.zeros_like(empty.bits)
+    for node, rows in _by_node(nodes).items():
+        busy, lost = rows[counts[rows] > 0], rows[np.isnan(counts[rows])]
+        empty.bits[node] = np.packbits(during(starts[busy], seen[busy], empty.minutes))
+        unknown = np.r_[0, starts[lost]], np.r_[starts[rows].min(), ends[lost]]
+        gaps[node] = np.packbits(during(*unknown, empty.minutes))
+    return empty.with_gaps(gaps)
 
 
-def _by_node(nodes: NDArray[np.int64]) -> list[tuple[int, NDArray[np.int64]]]:
-    """Each node that occurs, with its rows."""
-    order = np.argsort(nodes, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(nodes[order])) + 1)
-    return [(int(nodes[rows[0]]), rows) for rows in groups if nodes[rows[0]] != AWAY]
+def _next_times(seconds: NDArray[np.float64], groups: Rows) -> NDArray[np.float64]:
+    """When each row's group has its next row, or else a minute after the log's last."""
+    rows, newest_first = np.arange(len(groups)), (np.diff(seconds) <= 0).all()
+    order = np.lexsort((-rows if newest_first else rows, seconds, groups))
+    times, follows = np.full(len(rows), seconds.max() + 60), np.diff(groups[order]) == 0
+    times[order[:-1][follows]] = seconds[order[1:][follows]]
+    return times
+
+
+def _by_node(nodes: Rows) -> dict[int, Rows]:
+    groups = pd.Series(nodes).groupby(nodes).indices.items()
+    return {int(node): np.asarray(rows) for node, rows in groups if node >= 0}  # pyright: ignore
+
+
+def _refuse_being_everywhere(table: Table, people: Rows, nodes: Rows, seconds: NDArray) -> None:
+    """Passing through the hall may share a minute with the next room, but not like clockwork."""
+    rows = pd.DataFrame({"person": people, "node": nodes, "time": seconds})[nodes >= 0]
+    at_once = rows.groupby(["person", "time"])["node"].nunique()
+    in_a_minute = rows.groupby(["person", rows["time"] // 60])["node"].nunique()
+    pauses = pd.Series(np.diff(np.unique(seconds))).value_counts(normalize=True)
+    exact = pauses.max() > 0.5 or (seconds % 60).any()
+    crowded, everywhere = at_once > 1, in_a_minute >= max(rows["node"].nunique(), 2)
+    if (crowded.sum() > 2 and crowded.mean() > 0.5 and exact) or (
+        everywhere.sum() > 2 and everywhere.mean() > 0.9
+    ):
+        again = rows.assign(time=rows["time"] // 60).duplicated(["person", "time"])
+        raise table.error(
+            again.idxmax(),
+            "one person is in several places at once, here and again and again. If a column "
+            "counts the people in a place, call it occupancy. If it names them, call it person.",
+        )
+
+
+def _read_home_assistant(table: Table, site: Site | None) -> None:
+    """A history export's entities are either people, or sensors that are named after a node."""
+    columns = table.columns
+    reading = table.read("state", lambda text: _COUNTS.get(fold(text), -1) >= 0)
+    number = table.read("state", lambda text: bool(re.fullmatch(r"-?[\d.]+", text)))
+    tracker = table.read("sensor", lambda name: bool(_TRACKER.search(name)))
+    silent = table.read("state", lambda text: fold(text) in _GAPS or not text)
+    placed = pd.Series(tracker | ~(reading | number | silent)).groupby(columns["sensor"])
+    placed = placed.transform("any").to_numpy()
+    counting = table.read("sensor", lambda name: bool(_SENSOR_KIND.search(name)))
+    odd = ~placed & (number & ~counting | ~silent & placed.any())
+    if odd.any():
+        raise table.error(
+            odd.argmax(),
+            f"{columns['sensor'][odd.argmax()]} does not fit. Export either entities whose state "
+            "is a person's place, or sensors of occupancy, motion or presence.",
+        )
+    if placed.any():
+        columns["person"], columns["node"] = (
+            columns["sensor"],
+            np.where(placed, columns["state"], ""),
+        )
+        return
+    names = set(map(fold, (*site.names, *site.left_out))) if site else ()
+
+    def node(entity: str) -> str:
+        name = entity.rpartition(".")[2]
+        return next((n for n in (entity, name) if fold(n) in names), _SENSOR_KIND.sub("", name))
+
+    columns["node"], columns["occupancy"] = table.read("sensor", node), columns["state"]
 
 
 def _complete_graph(table: Table) -> Site:
-    counts = Counter(table.columns["node"])
+    counts = Counter(table.columns["node"].tolist())
     # Of several spellings, the commonest comes last and wins.
     spellings = {fold(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    names = tuple(spellings[key] for key in sorted(spellings) if key not in ("", AWAY_NAME))
+    names = tuple(spellings[key] for key in sorted(spellings) if key not in _NOT_NODES)
     if not names:
         raise ValueError(f"{table.path} names no node: everyone is away throughout.")
     check_node_count(len(names), str(table.path), "Check that the node column holds places.")
     return Site(names)
 
 
-def _nodes(table: Table, site: Site) -> NDArray[np.int64]:
-    names, visit_log = table.columns["node"], "interaction" in table.columns
-    known = dict.fromkeys(map(fold, site.left_out), AWAY)
-    known |= {} if visit_log else {"": AWAY, AWAY_NAME: AWAY}
-    known |= {fold(name): node for node, name in enumerate(site.names)}
-    indices = {}
-    for name in dict.fromkeys(names):
-        if fold(name) not in known:
-            raise table.error(names.index(name), unknown("node", name, site.names))
-        indices[name] = known[fold(name)]
-    return np.array([indices[name] for name in names])
+def _nodes(table: Table, site: Site, measured: bool) -> Rows:
+    named = dict.fromkeys(map(fold, site.left_out), AWAY)
+    named |= {fold(name): node for node, name in enumerate(site.names)}
+    known = _NOT_NODES | {name.replace(" ", "_"): node for name, node in named.items()} | named
+
+    def index(name: str) -> int:
+        if fold(name) not in known or (measured and not name):
+            raise ValueError(unknown("node", str(name), site.names))
+        return known[fold(name)]
+
+    return table.read("node", index)
 
 
-def _people(table: Table) -> NDArray[np.int64]:
-    names = table.columns.get("person", [""] * len(table.lines))
-    if "" in names and any(names):
-        raise table.error(names.index(""), "the person is missing. Name one in every row.")
-    if once := [name for name, count in Counter(map(fold, names)).items() if count == 1]:
-        # A misspelt name would otherwise leave a ghost in some room for good.
-        logger.warning("%s: with one row each, these people never move: %s.", table.path, once[:10])
-    numbers: dict[str, int] = {}
-    people = {name: numbers.setdefault(fold(name), len(numbers)) for name in dict.fromkeys(names)}
-    return np.array([people[name] for name in names])
-
-
-def _outcomes(table: Table) -> NDArray[np.bool_]:
-    texts, outcomes = table.columns["interaction"], {}
-    for text in dict.fromkeys(texts):
-        if count := re.fullmatch(r"(\d{1,9})([.,]0*)?([eE]\+?\d+)?", text):
-            outcomes[text] = int(count[1]) > 0
-        elif fold(text) in _OUTCOMES:
-            outcomes[text] = _OUTCOMES[fold(text)]
-        else:
+def _people(table: Table, nodes: Rows, seconds: NDArray[np.float64]) -> Rows:
+    """Each row's person. A misspelt name would leave a ghost in some room for good."""
+    if "person" not in table.columns:
+        return np.zeros_like(nodes)
+    names = table.read("person", fold).astype(object)
+    counts = Counter(names)
+    if "" in counts and len(counts) > 1:
+        raise table.error(np.argmax(names == ""), "the person is missing. Name one in every row.")
+    by_person = pd.Series(nodes, names).iloc[seconds.argsort(kind="stable")].groupby(level=0)
+    came_and_left = ((by_person.max() >= 0) & (by_person.last() == AWAY)).to_dict()
+    marks = re.compile(r"\d|(?<![^\W_])\w$").findall  # which tell "carer 1" or "carer b" apart
+    usual = counts.most_common(20)
+    for name, count in counts.items() if "state" not in table.columns else ():
+        others = [
+            each for each, rows in usual if rows > 5 * count - 4 and marks(each) == marks(name)
+        ]
+        close = [each for each in others if sorted(each) == sorted(name)]
+        if not came_and_left[name] and (close := close or get_close_matches(name, others, 1, 0.75)):
             raise table.error(
-                texts.index(text), f"interaction must be 1 or 0, true or false, not {text!r}."
+                np.argmax(names == name),
+                f"is {name!r} a misspelling of {close[0]!r}? Correct it or, if this is someone "
+                f"else, add a row in which they leave for {AWAY_NAME}.",
             )
-    return np.array([outcomes[text] for text in texts])
+    if once := [name for name, count in counts.items() if count == 1]:
+        logger.warning("%s: with one row each, these people never move: %s.", table.path, once[:10])
+    return pd.factorize(names)[0]
+
+
+def _count(column: str, text: str) -> float:
+    """A number of people, or NaN for a gap."""
+    try:
+        return _COUNTS[fold(text)] if fold(text) in _COUNTS else float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{column} must be a count, true or false, not {text!r}.") from None
+
+
+def _interaction(text: str) -> float:
+    if (count := _count("interaction", text)) < 0 or count % 1 > 0:
+        raise ValueError(f"interaction must be 1 or 0, true or false, not {text!r}.")
+    return count

@@ -12,14 +12,12 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ...common.checks import unknown
 from ...common.documents import Entry, read_document
-from ..sites import AWAY_NAME, Site, check_node_count, fold
+from ..sites import AWAY_NAME, MAX_TRIP, Site, check_node_count, fold
 
 VERSION = 1
 """Of our own format."""
 MAX_WAYPOINTS = 20_000
 """The most nodes in a file, counting those that the robot only passes through."""
-MAX_TRIP = 86_400
-"""Seconds."""
 
 logger = logging.getLogger(__name__)
 

@@ -1,167 +1,209 @@
-"""The times in a log, as programs, spreadsheets and people write them."""
+"""The times in a log. dateutil reads them; ours are the doubts, the zones and the line to blame."""
 
 import re
-from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, partial
+from typing import Any
+from unicodedata import normalize
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
+import pandas as pd
 from dateutil import parser
 from numpy.typing import NDArray
 
 from ...common.checks import unknown
+from .tables import Table
 
-Blame = Callable[[int, str], ValueError]
-"""Makes the error for a problem in a row."""
-
-_EPOCH = datetime(1970, 1, 1)
-_NUMBER = re.compile(r"(\d+)([.,]\d*)?", re.ASCII)
-_PER_SECOND = dict.fromkeys(range(1, 11), 1) | {13: 10**3, 16: 10**6, 19: 10**9}
-"""A Unix time's unit, by its number of digits. Other lengths are dates run together."""
-_DAY_AND_MONTH = re.compile(r"(?<!\d)(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)")
-_CLOCK = re.compile(
-    r"(?:(?<=\d)T|\b)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.? ?m\b\.?)?"
-    r" ?(Z|UTC|GMT)? ?(?:([+-])(\d\d?):?(\d\d)?)?",
-    re.IGNORECASE,
+_ISO = re.compile(r"\d{4}-(\d\d-\d|W\d\d-)\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:00)?")
+_UNIX = re.compile(r"(\d{1,10}|\d{13}|\d{16}|\d{19})([.,]\d*)?", re.ASCII)
+_RUN_TOGETHER = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)([0-2]\d(?:[0-5]\d){0,2})?")
+_SHORT_DATE = re.compile(
+    r"(?<![\d:])(?<!\d{4} )(?<![-/.]\d\d )"  # a clock such as 12.07.00 follows a date
+    r"(\d\d?) ?([/.-]) ?(\d\d?|[A-Za-z]{3}) ?\2 ?(\d{4}|\d\d)(?!\d)"
 )
+_ZONE = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?(?-i:([A-Z]{2,5}|[Zz])\b)? ?([+-]\d\d?(?::?\d\d)?)?"
+_CLOCKS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?:(?<=\d)[T_]|\b)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?{_ZONE}(?: ?[(\[].*)?",
+        # Without colons, only its place after a whole date tells a clock from the date's numbers.
+        r"(?:(?<=\d{4})|(?<=[-/.]\d\d)|(?<=[-/.]\d))(?:,? (?:at )?|[T_])(\d\d?)"
+        rf"(?:(?:[.-]| ?h ?)?(\d\d)(?:[.m-]?(\d\d(?:[.,]\d+)?)s?)?)?{_ZONE}$",
+    )
+]
+_COMMON_ZONES = "UTC Europe/London Europe/Berlin Europe/Athens Australia/Sydney Pacific/Auckland"
+_COMMON_ZONES += " America/New_York America/Chicago America/Denver America/Los_Angeles Asia/Tokyo"
 
 
 def read_times(
-    texts: Sequence[str], zone_name: str | None, dayfirst: bool | None, blame: Blame
+    table: Table, zone_name: str | None, dayfirst: bool | None
 ) -> tuple[NDArray[np.float64], float]:
     """Unix times, and the seconds by which the local clock is ahead of UTC at the earliest.
 
     Times with no offset are in the named zone. With none named, their clock never changes.
     """
-    zone = _zone(zone_name)
-    _refuse_day_counts(texts, blame)
+    try:
+        zone = None if zone_name is None else ZoneInfo(zone_name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(unknown("timezone", zone_name, sorted(available_timezones()))) from None
+    texts = table.columns["time"] = _whole_times(table)
     if dayfirst is None:
-        dayfirst = _infer_dayfirst(texts, blame)
-    read_date = cache(partial(_date, dayfirst=dayfirst))
-    moments = []
-    for row, text in enumerate(texts):
-        try:
-            moments.append(_moment(text, read_date))
-        except (ValueError, KeyError, OverflowError, OSError):
-            raise blame(
-                row, f"cannot read the time {text!r}. Write 2024-03-31 08:15:00, or Unix seconds."
-            ) from None
-
-    local = [row for row, moment in enumerate(moments) if moment.tzinfo is None]
+        dayfirst = _infer_dayfirst(table)
+    readers = cache(partial(_date, dayfirst)), cache(partial(_offset, zone, set()))
+    moments = table.read("time", partial(_moment, *readers))
+    local = np.flatnonzero([moment.tzinfo is None for moment in moments])
     if zone is not None:
-        _localise(moments, local, zone, blame)
+        _localise(moments, local, zone, table)
     elif len(local) == len(moments):
-        return np.array([(moment - _EPOCH).total_seconds() for moment in moments]), 0.0
-    elif local:
-        raise blame(
+        epoch = datetime(1970, 1, 1)
+        return np.array([(moment - epoch).total_seconds() for moment in moments]), 0.0
+    elif len(local):
+        raise table.error(
             local[0],
             f"{texts[local[0]]!r} has no UTC offset, but other times have one. "
             'Say where it was logged: timezone="Europe/Vienna", for example.',
         )
     seconds = np.array([moment.timestamp() for moment in moments])
     earliest = moments[seconds.argmin()]
-    offset = earliest.astimezone(zone or earliest.tzinfo).utcoffset()
-    return seconds, offset.total_seconds() if offset else 0.0
+    return seconds, earliest.astimezone(zone or earliest.tzinfo).utcoffset().total_seconds()
 
 
-def _zone(name: str | None) -> tzinfo | None:
+def _whole_times(table: Table) -> NDArray[np.object_]:
+    """Each row's time as one text, with plain spaces, and its date and clock apart."""
+    codes, distinct = pd.factorize(table.columns["time"])
+    texts = [" ".join(normalize("NFKC", text).replace("−", "-").split()) for text in distinct]
+    if all(map(_RUN_TOGETHER.fullmatch, texts)):  # they would pass for Unix times
+        texts = [f"{text[:8]} {text[8:]}" for text in texts]
+    elif "date" in table.columns:
+        if all(re.fullmatch(r"\d{1,6}", text) for text in texts):  # a spreadsheet drops 0s in 0040
+            texts = [text.zfill((max(map(len, texts)) + 1) // 2 * 2) for text in texts]
+    elif all(re.fullmatch(r"[345]\d{4}([.,]\d+)?", text) for text in texts):
+        if not all(map(str.isdigit, texts)):
+            raise table.error(0, f"{texts[0]!r} looks like a day count. Format it as a date.")
+    elif all(re.fullmatch(r"[0-2]\d\.?[0-5]\d", text) for text in texts) and min(texts) < "1":
+        raise table.error(0, f"{texts[0]!r} looks like a time of day. Add a date column.")
+    whole = np.array(texts, object)[codes]
+    if "date" in table.columns:
+        # A column of whole times may have a column of dates beside it all the same.
+        clocks = [re.match(r"\d\d?:|\d\d?[.,]\d*$|[^:/]{,12}\D$|.{,8}$", t) for t in texts]
+        dates = table.read("date", lambda text: re.sub(r"[ T]00:00(:00)?$", "", text))
+        whole = np.where(np.array(clocks, bool)[codes], dates.astype(object) + " " + whole, whole)
+    return whole + " " + table.columns["half"] if "half" in table.columns else whole
+
+
+def _moment(read_date: Any, read_offset: Any, text: str) -> datetime:
     try:
-        return None if name is None else ZoneInfo(name)
-    except (KeyError, ValueError, TypeError, OSError):
-        raise ValueError(unknown("timezone", name, sorted(available_timezones()))) from None
+        if _ISO.fullmatch(text):
+            return datetime.fromisoformat(text)
+        if unix := _UNIX.fullmatch(text):
+            per_second = 10 ** max(len(unix[1]) - 10, 0)
+            return datetime.fromtimestamp(float(text.replace(",", ".")) / per_second, UTC)
+        if not (clock := _CLOCKS[0].search(text) or _CLOCKS[1].search(text)):
+            return read_date(text)
+        hours, minutes, seconds, half, *zone = clock.groups("")
+        hour, minute, second = int(hours), int(minutes or 0), float(seconds.replace(",", ".") or 0)
+        if half and hour <= 12:
+            hour = hour % 12 + 12 * (half in "pP")
+        if (hour, minute, second) > (24, 0, 0) or minute > 59 or second >= 61:
+            raise ValueError("no clock shows that")
+        midnight = read_date(f"{text[: clock.start()]} {text[clock.end() :]}")
+        moment = midnight + timedelta(hours=hour, minutes=minute, seconds=second)
+        return moment.replace(tzinfo=read_offset(*zone))
+    except (ValueError, OverflowError, OSError) as error:
+        cause = "" if isinstance(error, parser.ParserError) else f": {error}"
+        raise ValueError(
+            f"cannot read the time {text!r}{cause}. Write 2024-03-31 08:15:00, or Unix seconds."
+        ) from None
 
 
-def _moment(text: str, read_date: Callable[[str], date]) -> datetime:
-    if number := _NUMBER.fullmatch(text):
-        per_second = _PER_SECOND[len(number[1])]
-        return datetime.fromtimestamp(float(text.replace(",", ".")) / per_second, UTC)
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        date_text, clock = _split(text)
-    midnight = datetime.combine(read_date(date_text), time())
-    if clock is None:
-        return midnight
-    hours, minutes, seconds, half, utc, sign, offset_hours, offset_minutes = clock.groups("")
-    hour, second = int(hours), float(seconds.replace(",", ".") or 0)
-    if half and hour <= 12:
-        hour = hour % 12 + 12 * (half.lower() == "p")
-    if (hour, int(minutes), second) > (24, 0, 0) or int(minutes) > 59 or second >= 61:
-        raise ValueError(text)
-    moment = midnight + timedelta(hours=hour, minutes=int(minutes), seconds=second)
-    if not (utc or sign):
-        return moment
-    offset = timedelta(hours=int(offset_hours or 0), minutes=int(offset_minutes or 0))
-    return moment.replace(tzinfo=timezone(-offset if sign == "-" else offset))
+def _date(dayfirst: bool, text: str) -> datetime:
+    """The parser fills gaps from a default, so a second default shows what the text gave."""
+    if short := _SHORT_DATE.search(text):
+        text = text.replace(short[0], "/".join(short.group(1, 3, 4)))
+    read = partial(parser.parse, text, dayfirst=dayfirst and bool(short), ignoretz=True)
+    one, other = (read(default=datetime(n, n, n, n, n, n)) for n in (1, 3))
+    if one.date() != other.date() or one.year < 1900:
+        raise ValueError("the day, the month or the year is missing")
+    if other - one != timedelta(hours=2, minutes=2, seconds=2):
+        raise ValueError("a part of it is neither the date nor the clock")
+    if short and short[3].isdigit() and int(short[3 if dayfirst else 1]) != one.month:
+        raise ValueError(f"with dayfirst={dayfirst} there is no such month")
+    return one.replace(hour=0, minute=0, second=0)
 
 
-def _split(text: str) -> tuple[str, re.Match[str] | None]:
-    """The date's text and the time of day."""
-    clock = _CLOCK.search(text)
-    rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
-    return rest.strip(" ,"), clock
+def _offset(zone: tzinfo | None, strange: set[str], name: str, offset: str) -> tzinfo | None:
+    """From +01:00 or CET. One `strange` name throughout is harmless: that clock never changed."""
+    if offset:
+        given = parser.parse(f"0:00 {offset}").utcoffset() or timedelta()
+        if given % timedelta(minutes=15) or abs(given) > timedelta(hours=14):
+            raise ValueError(f"{offset} is no UTC offset")
+        return timezone(given)
+    for place in [zone, *map(ZoneInfo, _COMMON_ZONES.split())] if name else ():
+        for moment in (datetime(2024, month, 1, tzinfo=place) for month in (1, 7)):
+            if moment.tzname() == ("UTC" if name in "Zz" else name):
+                return timezone(moment.utcoffset() or timedelta())
+    strange.add(name)
+    if zone is None and len(strange - {""}) > 1:
+        raise ValueError(f"{name} needs its timezone")
+    return None
 
 
-def _date(text: str, dayfirst: bool) -> date:
-    if numbers := _DAY_AND_MONTH.search(text):
-        first, separator, second, year = numbers.groups()
-        if separator == "-" and len(year) == 2:  # the year could as well come first
-            raise ValueError(text)
-        day, month = (first, second) if dayfirst else (second, first)
-        written = date(int(year if len(year) == 4 else f"20{year}"), int(month), int(day))
-        text = text.replace(numbers[0], written.isoformat())
-    # The parser fills gaps from a default, so a second default shows whether there were any.
-    one, other = (parser.parse(text, default=datetime(n, n, n)) for n in (1, 3))
-    if one != other:
-        raise ValueError(text)
-    return one.date()
-
-
-def _infer_dayfirst(texts: Sequence[str], blame: Blame) -> bool:
+def _infer_dayfirst(table: Table) -> bool:
     """Whether the day comes first in dates such as 13/01/2024, judged by all of them."""
-    evidence: dict[bool, int] = {}
-    doubtful = None
+    texts, dates = table.columns["time"], {}
     for row, text in enumerate(texts):
-        if not text[:4].isdigit() and (numbers := _DAY_AND_MONTH.search(text)):
-            first, second = int(numbers[1]), int(numbers[3])
-            if max(first, second) > 12 or numbers[2] == ".":  # nobody writes month.day.year
-                evidence.setdefault(second <= 12, row)
-            elif first != second and doubtful is None:
-                doubtful = row
+        if not text[:4].isdigit() and (short := _SHORT_DATE.search(text)):
+            dates.setdefault(short.groups(), row)
+    numeric = [(int(a), mark, int(b), row) for (a, mark, b, _), row in dates.items() if b.isdigit()]
+    # Nobody writes month.day.year.
+    evidence = {b <= 12: row for a, mark, b, row in numeric[::-1] if max(a, b) > 12 or mark == "."}
     if len(evidence) == 2:
         one, other = sorted(evidence.values())
-        raise blame(other, f"{texts[other]!r} and {texts[one]!r} order day and month differently.")
-    if not evidence and doubtful is not None:
-        raise blame(
-            doubtful,
-            f"{texts[doubtful]!r} could be day/month or month/day. "
+        raise table.error(
+            other, f"{texts[other]!r} and {texts[one]!r} order day and month differently."
+        )
+    if False not in evidence and dates and all(len(year) == 2 for *_, year in dates):
+        _refuse_year_first(table, {f"{a}/{b}/{c}": row for (a, _, b, c), row in dates.items()})
+    if not evidence and (doubtful := [row for a, _, b, row in numeric if a != b]):
+        raise table.error(
+            doubtful[0],
+            f"{texts[doubtful[0]]!r} could be day/month or month/day. "
             "Say which with dayfirst=True or dayfirst=False.",
         )
     return False not in evidence
 
 
-def _refuse_day_counts(texts: Sequence[str], blame: Blame) -> None:
-    """A spreadsheet's dates without their format would pass for seconds in 1970."""
-    counts = all(re.fullmatch(r"[345]\d{4}([.,]\d+)?", text) for text in texts)
-    if counts and not all(text.isdigit() for text in texts):
-        raise blame(0, f"{texts[0]!r} looks like a spreadsheet's day count. Format it as a date.")
+def _refuse_year_first(table: Table, dates: dict[str, int]) -> None:
+    """Read with the day first, a month of dates such as 24/03/14 would span thirty years."""
+    month = "%m" if all(text.split("/")[1].isdigit() for text in dates) else "%b"
+    usual, other = (
+        pd.to_datetime(list(dates), format=order, errors="coerce")
+        for order in (f"%d/{month}/%y", f"%y/{month}/%d")
+    )
+    days, other_days = ((each.max() - each.min()) / timedelta(1) + 1 for each in (usual, other))
+    if not other.hasnans and days > 4 * other_days:
+        raise table.error(
+            min(dates.values()),
+            f"the dates span {days:,.0f} days with the year last, but {other_days:,.0f} with the "
+            "year first. Write the year in four digits, or give dayfirst=True if it comes last.",
+        )
 
 
-def _localise(moments: list[datetime], rows: list[int], zone: tzinfo, blame: Blame) -> None:
+def _localise(moments: NDArray[Any], rows: NDArray[Any], zone: tzinfo, table: Table) -> None:
     """Put `rows` in `zone`. In the hour that autumn repeats, the order of the rows decides."""
-    latest, repeated, in_order = -np.inf, None, True
+    latest, repeated, setbacks = -np.inf, None, 0
     for row in rows:
         early, late = (moments[row].replace(tzinfo=zone, fold=fold) for fold in (0, 1))
         first, second = early.timestamp(), late.timestamp()
         if first > second:
-            raise blame(row, f"the clocks in {zone} skipped {moments[row]}. Check timezone.")
+            raise table.error(row, f"the clocks in {zone} skipped {moments[row]}. Check timezone.")
         if first < second and repeated is None:
             repeated = row
-        moments[row], instant = (late, second) if first < latest else (early, first)
-        in_order, latest = in_order and instant >= latest, instant
-    if repeated is not None and not in_order:
-        raise blame(
+        moments[row], instant = (late, second) if first < latest <= second else (early, first)
+        setbacks, latest = setbacks + (instant < latest), instant
+    if repeated is not None and setbacks > len(rows) // 50:  # one for each room is still in order
+        raise table.error(
             repeated,
             f"{moments[repeated]:%Y-%m-%d %H:%M} came twice in {zone}, and the rows are not in "
             "order, so it could be either. Add its UTC offset.",

@@ -1,22 +1,17 @@
 """The truth: at which nodes someone is, minute by minute."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...common.datasets import fetch
 from ...common.kernels import hot_kernel
+from ..rules import DAY, MAX_DAYS, MONDAY
 from ..sites import HOME
 
-DAY = 1440
-"""Like every duration in an episode, in minutes."""
-WEEK = 7 * DAY
 AWAY = -1
-MONDAY = np.datetime64("2024-01-01T00:00")
-"""When simulated episodes start."""
-MAX_DAYS = 3_660
 MAX_CELLS = 2 * 10**9
 """The most nodes × minutes in an episode. Each takes one bit."""
 
@@ -29,11 +24,29 @@ class Presence:
         bits: [node, minute // 8]: whether anyone is there, as `numpy.packbits` packs it.
         minutes: the length.
         start: the local date and time of minute 0.
+        gaps: like `bits`: where the record does not say. None if it always does.
     """
 
     bits: NDArray[np.uint8]
     minutes: int
     start: np.datetime64 = MONDAY
+    gaps: NDArray[np.uint8] | None = None
+
+    def __post_init__(self) -> None:
+        bits, gaps = self.bits, self.bits if self.gaps is None else self.gaps
+        packed = all(getattr(each, "dtype", None) == np.uint8 for each in (bits, gaps))
+        if not (packed and gaps.shape == bits.shape and 1 < self.minutes <= 8 * bits[0].size):
+            raise ValueError("Make a Presence of at least two minutes with Presence.from_array.")
+
+    @classmethod
+    def from_array(cls, people: ArrayLike, start: Any = MONDAY) -> Self:
+        """From [node, minute]: someone is there above 0, and NaN is a gap. `start` is local."""
+        people = np.asarray(people)
+        if people.ndim != 2 or not people.size or people.dtype.kind not in "biuf":
+            raise ValueError("people must hold numbers: a row for each node, a column a minute.")
+        presence = cls.nobody(*people.shape, start=np.datetime64(start, "m"))
+        presence.bits[:] = np.packbits(people > 0, axis=1)
+        return presence.with_gaps(np.packbits(np.isnan(people), axis=1))
 
     @classmethod
     def nobody(cls, nodes: int, minutes: int, start: np.datetime64 = MONDAY) -> Self:
@@ -50,11 +63,20 @@ class Presence:
         for node in np.flatnonzero(np.bincount(places + 1)[1:]):
             self.bits[node] |= np.packbits(places == node)
 
+    def with_gaps(self, gaps: NDArray[np.uint8]) -> Self:
+        """The same with these gaps, except where someone is known to be."""
+        return replace(self, gaps=gaps & ~self.bits) if gaps.any() else self
+
     def at(self, minutes: NDArray[np.integer] | None = None) -> NDArray[np.bool_]:
         """[node, minute]: whether anyone is there, at each of `minutes` or at all of them."""
         if minutes is None:
             return np.unpackbits(self.bits, axis=1, count=self.minutes).view(bool)
         return self.bits[:, minutes >> 3] & (128 >> (minutes & 7)).astype(np.uint8) != 0
+
+    def recorded(self, minutes: NDArray[np.integer] | None = None) -> NDArray[np.bool_]:
+        """Like `at`: False in the gaps."""
+        gaps = np.broadcast_to(np.uint8(0), self.bits.shape) if self.gaps is None else self.gaps
+        return ~Presence(gaps, self.minutes).at(minutes)
 
 
 def during(starts: NDArray[np.int64], ends: NDArray[np.int64], minutes: int) -> NDArray[np.bool_]:
@@ -66,8 +88,8 @@ def during(starts: NDArray[np.int64], ends: NDArray[np.int64], minutes: int) -> 
 
 
 @hot_kernel
-def is_present(bits: NDArray[np.uint8], node: int, minute: int) -> int:
-    """1 if anyone is at `node` in that minute, else 0."""
+def is_set(bits: NDArray[np.uint8], node: int, minute: int) -> int:
+    """One bit of a `Presence`'s."""
     return int((np.int64(bits[node, minute >> 3]) >> (7 - (minute & 7))) & 1)
 
 

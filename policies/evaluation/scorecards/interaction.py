@@ -1,12 +1,12 @@
 """What is measured in an interaction episode: the paper's figures 5 to 7."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ....envs.interaction.truth.presence import DAY
+from ....envs.interaction.rules import DAY
 from .base import Chart, Metric, Score, Scorecard
 
 CHECKPOINTS = 28
@@ -14,18 +14,18 @@ FINAL_CELLS, CHECKPOINT_CELLS = 1_500_000, 60_000
 """The most nodes × minutes on which a model is judged. Past it, a fixed sample of the minutes."""
 
 
-def model_error(forecasts: NDArray[np.float64], truth: NDArray[np.bool_]) -> float:
-    """Section 5's error, per minute: the squared differences, summed over the nodes."""
-    differences = forecasts - truth
-    return float(np.einsum("nt,nt", differences, differences)) / truth.shape[1]
+class Sample(NamedTuple):
+    """The minutes on which a model is judged, and [node, minute] the truth, where `recorded`."""
 
+    minutes: NDArray[np.int64]
+    truth: NDArray[np.bool_]
+    recorded: NDArray[np.bool_]
 
-def expected_people(forecasts: NDArray[np.float64]) -> float:
-    """Section 5's expected number of people: how many nodes are above 0.5, on average.
-
-    This follows the paper's text. Its formula also divides by the number of nodes.
-    """
-    return int(np.count_nonzero(forecasts > 0.5)) / forecasts.shape[1]
+    def total(self, values: NDArray[Any]) -> float:
+        """Each node's mean over its recorded minutes, summed over the nodes."""
+        return float(
+            ((values * self.recorded).sum(axis=1) / self.recorded.sum(axis=1).clip(1)).sum()
+        )
 
 
 class InteractionScorecard(Scorecard):
@@ -60,27 +60,30 @@ class InteractionScorecard(Scorecard):
         """Take note of one step."""
         self.info = info
         if info["minutes"] >= self._due:
-            self._rows.append(self._measure(*self._sample))
+            self._rows.append(self._measure(self._sample))
             self._due = (info["minutes"] // self._interval + 1) * self._interval
 
     def finish(self) -> Score:
         """The score, once the episode has ended."""
-        minutes, truth = self._truth(FINAL_CELLS)
-        last = self._measure(minutes, truth)
+        last = self._measure(final := self._truth(FINAL_CELLS))
         rows = [*(row for row in self._rows if row[0] < last[0]), last]
         days, *columns = map(list, zip(*rows, strict=True))
         curves = {chart.key: (days, ys) for chart, ys in zip(self.charts, columns, strict=True)}
         metrics = {key: ys[-1] for key, (_, ys) in curves.items()}
-        return Score(metrics | {"true_people": float(truth.sum() / len(minutes))}, curves)
+        return Score(metrics | {"true_people": final.total(final.truth)}, curves)
 
-    def _truth(self, cells: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    def _truth(self, cells: int) -> Sample:
         length = self.env.rules.minutes
         minutes, count = np.arange(length), cells // len(self.env.site.names)
         if length > count:
             minutes = np.sort(np.random.default_rng(0).choice(length, count, replace=False))
-        return minutes, np.asfortranarray(self.env.presence.at(minutes))
+        return Sample(minutes, self.env.presence.at(minutes), self.env.presence.recorded(minutes))
 
-    def _measure(self, minutes: NDArray[np.int64], truth: NDArray[np.bool_]) -> tuple[float, ...]:
-        forecasts = self.env.forecast(minutes)
-        judged = model_error(forecasts, truth), expected_people(forecasts)
-        return self.info["minutes"] / DAY, self.info["interactions"], *judged
+    def _measure(self, sample: Sample) -> tuple[float, ...]:
+        """Section 5's model error, per minute, and its expected number of people.
+
+        The second follows the paper's text. Its formula also divides by the number of nodes.
+        """
+        forecasts = self.env.forecast(sample.minutes)
+        error, people = sample.total((forecasts - sample.truth) ** 2), sample.total(forecasts > 0.5)
+        return self.info["minutes"] / DAY, self.info["interactions"], error, people

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ....envs.interaction.truth.presence import AWAY, DAY, Presence
+from ....envs.interaction.rules import DAY
+from ....envs.interaction.truth.presence import AWAY, Presence
 
 
 def habits(presence: Presence) -> dict[str, float]:

@@ -5,9 +5,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from scoutgym.envs.interaction import FreMEn
+from scoutgym.envs.interaction import FreMEn, InteractionBelief, Presence, Site
 from scoutgym.envs.interaction import observation as layout
-from scoutgym.envs.interaction.viewer import PERSON, ROBOT
+from scoutgym.envs.interaction.viewer import GAP, PERSON, ROBOT
 
 HOME, CARE = "scoutgym/HomeInteraction-v0", "scoutgym/CareSiteInteraction-v0"
 
@@ -124,7 +124,7 @@ def test_a_copy_goes_on_alike_and_draws_the_same_picture(name):
         ({"stochastic": True}, "only to a care site"),
         ({"presence": "Aruba2"}, "Did you mean 'aruba'"),
         ({"site": "caresite"}, "Did you mean 'care-site'"),
-        ({"site": 3}, "name or a path"),
+        ({"site": 3}, "a name or a path"),
         ({"tag": "x"}, "give its path"),
     ],
 )
@@ -150,3 +150,65 @@ def test_aruba_has_the_right_rooms_and_starts_on_a_thursday(data):
     assert (minutes["bedroom"], minutes["living room"], minutes["centre"]) == (55_645, 57_999, 0)
     assert (minutes["corridor"], minutes["office"], minutes["second bath"]) == (1_506, 3_309, 243)
     assert (env.rules.minutes, env.rules.week_start) == (161_280, 3 * 1440)
+
+
+def with_a_gap(**keywords):
+    """Someone is in the den and nobody in the loft, but minutes 100 to 199 are lost."""
+    people = np.array([[1.0], [0.0]]).repeat(300, axis=1)
+    people[:, 100:200] = np.nan
+    presence = Presence.from_array(people, "2024-02-07 06:00")
+    return gym.make(HOME, site=Site(["den", "loft"]), presence=presence, **keywords).unwrapped
+
+
+@pytest.mark.parametrize("reward", ["interaction", "exploration"])
+def test_a_visit_in_a_gap_earns_nothing_and_teaches_nothing(reward):
+    env = with_a_gap(reward=reward)
+    env.reset()
+    env.reveal_all_nodes()
+    assert env.rules.week_start == 2 * 1440 + 360
+    before = [env.step(minute % 2)[1] for minute in range(1, 100)]
+    belief = pickle.dumps((env.belief.visits, env.belief.spectra))
+    assert not any(env.step(minute % 2)[1] for minute in range(100, 200))
+    assert pickle.dumps((env.belief.visits, env.belief.spectra)) == belief
+    assert sum(before) > 0 and env.step(0)[1] > 0
+
+
+def test_the_picture_shows_gaps():
+    env = with_a_gap(render_mode="rgb_array")
+    env.reset()
+    assert (env.render()[370:560, 530:] == GAP).all(axis=2).sum() == 2 * 20 * 50
+
+
+@pytest.mark.parametrize("name", [HOME, CARE])
+def test_a_belief_with_no_truth_behind_it_gives_the_same_observations(name):
+    env = gym.make(name, days=1, order=3).unwrapped
+    env.reset(seed=0)
+    belief, visits = InteractionBelief(len(env.site.names), 3), []
+    for step in range(150):
+        observation, met, _, _, info = env.step(node := step % 7)
+        visits.append((node, info["minutes"] - env.rules.dwell, met))
+        belief.learn(*visits[-1])
+        assert (belief.observation(env.rules, node, info["minutes"]) == observation).all()
+    shuffled = InteractionBelief(belief.nodes, 3)
+    for visit in reversed(visits):
+        shuffled.learn(*visit)
+    assert (shuffled.visits == belief.visits).all()
+    with pytest.raises(ValueError, match="Nodes run from 0"):
+        belief.learn(99, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Site(["a", "A"]), "distinct"),
+        (lambda: Site(["a", "b"], seconds=[[0, 1]]), r"shape \(2, 2\)"),
+        (lambda: Site(["a", "b"], seconds=[[0, -1], [1, 0]]), "A trip must take"),
+        (lambda: Site(["a"], start=1), "start must be"),
+        (lambda: Presence(np.ones((2, 50), bool), 50), "from_array"),
+        (lambda: Presence.from_array([1, 0, 1]), "a row for each node"),
+        (lambda: gym.make(HOME, presence=Presence.from_array(np.eye(3))), "3 nodes and the site"),
+    ],
+)
+def test_bad_objects(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scoutgym.envs.interaction import Presence, Site
 from scoutgym.envs.interaction import observation as layout
-from scoutgym.envs.interaction.scenario import TravelRules
+from scoutgym.envs.interaction.rules import TravelRules
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import play_out, run_episode
 from scoutgym.policies.interaction import oracles
@@ -167,3 +168,54 @@ def test_real_aruba_agrees_with_an_independent_trial(data, name, interactions, e
     metrics = run_episode(env, make_policy(name, env, seed=0), seed=0).metrics
     assert metrics["interactions"] == pytest.approx(interactions, rel=0.03)
     assert metrics["model_error"] == pytest.approx(error, rel=0.06)
+
+
+@pytest.mark.parametrize("dwell", [0, 2])
+@pytest.mark.parametrize("name", ["horizon", "tracker", "tracker,model=rhythms", "super-oracle"])
+def test_no_model_and_no_score_takes_a_gap_for_an_empty_site(name, dwell):
+    people = np.array([[1.0], [0.0]]).repeat(3000, axis=1)
+    people[:, 300:2700] = np.nan
+    env = gym.make(HOME, site=Site(("a", "b")), presence=Presence.from_array(people), dwell=dwell)
+    policy = make_policy(name, env, seed=0)
+    metrics = run_episode(env, policy, seed=0).metrics
+    assert metrics["interactions"] == pytest.approx(600 / max(dwell, 1), rel=0.12)
+    assert metrics["true_people"] == pytest.approx(1)
+    assert metrics["model_error"] < (0.006 if name == "super-oracle" else 0.26)
+    if name == "horizon":
+        assert policy.belief.forecast([0]) == pytest.approx(env.unwrapped.forecast([0]))
+    elif name == "tracker":
+        assert (policy.model._fields[4]["node"][300:2700] == -1).all()
+    elif name != "super-oracle":
+        assert not any(300 <= minute < 2700 for minute, *_ in policy.model._record)
+
+
+@pytest.mark.parametrize("name", ["greedy", "monte-carlo", "random", "horizon", "tracker"])
+def test_neither_a_policy_nor_the_belief_holds_the_truth(name):
+    people = np.random.default_rng(0).random((9, 500)) < 0.5
+    env = gym.make(HOME, presence=Presence.from_array(people)).unwrapped
+    policy = make_policy(name, env, seed=0)
+    run_episode(env, policy, seed=0)
+    truth = env.presence.bits.tobytes()
+    assert truth in pickle.dumps(env)
+    assert truth not in pickle.dumps((policy, env.belief, env.site, env.rules))
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "first_nodes", "wandering", "totals"),
+    [
+        (HOME, 0, [2392, 64, 127, 13], (640, 12.96131), [2213, 3423, 4398, 5456]),
+        (CARE, 2, [252, 876, 912, 144], (107, 21.26953), [272, 459, 646, 767]),
+    ],
+)
+def test_seeded_episodes_are_those_of_the_first_release(name, seed, first_nodes, wandering, totals):
+    env = gym.make(name, days=4)
+
+    def play(policy):
+        steps = list(play_out(env, make_policy(policy, env, 1), env.reset(seed=seed)[0]))
+        return sum(step.reward for step in steps), env.unwrapped.batch.observations.sum()
+
+    assert play("random") == pytest.approx(wandering, abs=1e-3)
+    assert env.unwrapped.presence.at().sum(axis=1)[:4].tolist() == first_nodes
+    # Another processor rounds differently, which can tip a learner's choice.
+    learnt = [play(policy)[0] for policy in ("monte-carlo", "horizon", "tracker", "oracle")]
+    assert learnt == pytest.approx(totals, rel=0.1) and learnt[-1] == totals[-1]

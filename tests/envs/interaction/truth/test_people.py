@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scoutgym.envs.interaction.rules import DAY, WEEK
 from scoutgym.envs.interaction.truth.people import resident, simulate_residents, simulate_visitors
-from scoutgym.envs.interaction.truth.presence import DAY, WEEK, aruba, during
+from scoutgym.envs.interaction.truth.presence import aruba, during
 from scoutgym.scripts.reproduce.kulich.residents import habits
 
 
