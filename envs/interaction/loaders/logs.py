@@ -219,8 +219,9 @@ def _people(table: Table, nodes: Rows, seconds: NDArray[np.float64]) -> Rows:
 
 def _count(column: str, text: str) -> float:
     """A number of people, or NaN for a gap."""
+    word = fold(text).replace(" ", "")
     try:
-        return _COUNTS[fold(text)] if fold(text) in _COUNTS else float(text.replace(",", "."))
+        return _COUNTS[word] if word in _COUNTS else float(word.rstrip("%").replace(",", "."))
     except ValueError:
         raise ValueError(f"{column} must be a count, true or false, not {text!r}.") from None
 

@@ -15,18 +15,18 @@ from numpy.typing import NDArray
 from ...common.checks import unknown
 from .tables import Table
 
-_ISO = re.compile(r"\d{4}-(\d\d-\d|W\d\d-)\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:00)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:00)?")
 _UNIX = re.compile(r"(\d{1,10}|\d{13}|\d{16}|\d{19})([.,]\d*)?", re.ASCII)
 _RUN_TOGETHER = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)([0-2]\d(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(
-    r"(?<![\d:])(?<!\d{4} )(?<![-/.]\d\d )"  # a clock such as 12.07.00 follows a date
+    r"(?<![\d:])(?<!\b\d{4} )(?<!^\d{8} )(?<![-/.]\d\d )"  # a clock such as 12.07.00 follows a date
     r"(\d\d?) ?([/.-]) ?(\d\d?|[A-Za-z]{3}) ?\2 ?(\d{4}|\d\d)(?!\d)"
 )
-_ZONE = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?(?-i:([A-Z]{2,5}|[Zz])\b)? ?([+-]\d\d?(?::?\d\d)?)?"
+_ZONE = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?((?:(?-i:[A-Z]{2,5})|utc|gmt|z)\b)? ?([+-]\d\d?(?::?\d\d)?)?"
 _CLOCKS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?:(?<=\d)[T_]|\b)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?{_ZONE}(?: ?[(\[].*)?",
+        rf"(?:(?<=\d)[T_]|\b)(\d\d?):(\d\d)(?::(\d\d(?:[.,:]\d+)?))?{_ZONE}(?: ?[(\[].*)?",
         # Without colons, only its place after a whole date tells a clock from the date's numbers.
         r"(?:(?<=\d{4})|(?<=[-/.]\d\d)|(?<=[-/.]\d))(?:,? (?:at )?|[T_])(\d\d?)"
         rf"(?:(?:[.-]| ?h ?)?(\d\d)(?:[.m-]?(\d\d(?:[.,]\d+)?)s?)?)?{_ZONE}$",
@@ -99,10 +99,11 @@ def _moment(read_date: Any, read_offset: Any, text: str) -> datetime:
         if unix := _UNIX.fullmatch(text):
             per_second = 10 ** max(len(unix[1]) - 10, 0)
             return datetime.fromtimestamp(float(text.replace(",", ".")) / per_second, UTC)
+        text = re.sub(r"^(\d{4}-?\d\d-?\d\d|\S+/\d{4}):", r"\1 ", text)  # as web servers write it
         if not (clock := _CLOCKS[0].search(text) or _CLOCKS[1].search(text)):
             return read_date(text)
         hours, minutes, seconds, half, *zone = clock.groups("")
-        hour, minute, second = int(hours), int(minutes or 0), float(seconds.replace(",", ".") or 0)
+        hour, minute, second = int(hours), int(minutes or 0), float(re.sub("[,:]", ".", seconds) or 0)
         if half and hour <= 12:
             hour = hour % 12 + 12 * (half in "pP")
         if (hour, minute, second) > (24, 0, 0) or minute > 59 or second >= 61:
@@ -119,6 +120,8 @@ def _moment(read_date: Any, read_offset: Any, text: str) -> datetime:
 
 def _date(dayfirst: bool, text: str) -> datetime:
     """The parser fills gaps from a default, so a second default shows what the text gave."""
+    if "-W" in text:  # dateutil's parser knows no weeks
+        return parser.isoparse(text.strip())
     if short := _SHORT_DATE.search(text):
         text = text.replace(short[0], "/".join(short.group(1, 3, 4)))
     read = partial(parser.parse, text, dayfirst=dayfirst and bool(short), ignoretz=True)
@@ -141,7 +144,7 @@ def _offset(zone: tzinfo | None, strange: set[str], name: str, offset: str) -> t
         return timezone(given)
     for place in [zone, *map(ZoneInfo, _COMMON_ZONES.split())] if name else ():
         for moment in (datetime(2024, month, 1, tzinfo=place) for month in (1, 7)):
-            if moment.tzname() == ("UTC" if name in "Zz" else name):
+            if moment.tzname() == ("UTC" if name in "Zz" else name.upper()):
                 return timezone(moment.utcoffset() or timedelta())
     strange.add(name)
     if zone is None and len(strange - {""}) > 1:
