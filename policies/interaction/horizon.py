@@ -68,7 +68,7 @@ class Horizon(InteractionPolicy):
 
 @hot_kernel
 def _fill_gains(
-    spectra: Any, utility_fields: Any, times: NDArray[np.float64], gains: NDArray[np.float64]
+    spectra: Any, utility_fields: Any, times: NDArray[Any], gains: NDArray[np.float64]
 ) -> None:
     tabulate(spectra, 0, times, gains)
     utility = VisitUtility(*utility_fields)

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,10 +117,10 @@ def _by_node(nodes: Rows) -> dict[int, Rows]:
 
 def _refuse_being_everywhere(table: Table, people: Rows, nodes: Rows, seconds: NDArray) -> None:
     """Passing through the hall may share a minute with the next room, but not like clockwork."""
-    rows = pd.DataFrame({"person": people, "node": nodes, "time": seconds})[nodes >= 0]
+    rows: Any = pd.DataFrame({"person": people, "node": nodes, "time": seconds})[nodes >= 0]
     at_once = rows.groupby(["person", "time"])["node"].nunique()
     in_a_minute = rows.groupby(["person", rows["time"] // 60])["node"].nunique()
-    pauses = pd.Series(np.diff(np.unique(seconds))).value_counts(normalize=True)
+    pauses: Any = pd.Series(np.diff(np.unique(seconds))).value_counts(normalize=True)
     exact = pauses.max() > 0.5 or (seconds % 60).any()
     crowded, everywhere = at_once > 1, in_a_minute >= max(rows["node"].nunique(), 2)
     if (crowded.sum() > 2 and crowded.mean() > 0.5 and exact) or (

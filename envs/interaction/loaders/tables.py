@@ -116,7 +116,7 @@ def _find_header(path: Path, file: TextIO) -> tuple[int, str, Texts]:
 
 def _rows(
     path: Path, file: TextIO, line: int, separator: str, width: int
-) -> tuple[Texts, NDArray[np.int64]]:
+) -> tuple[Any, NDArray[np.int64]]:
     """[row, column]: the cells below the header in `line`, and each row's line."""
     file.seek(0)
     for _ in range(line - 1):

@@ -19,7 +19,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]
 _UNIX = re.compile(r"(\d{1,10}|\d{13}|\d{16}|\d{19})([.,]\d*)?", re.ASCII)
 _RUN_TOGETHER = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)([0-2]\d(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(
-    r"(?<![\d:])(?<!\b\d{4} )(?<!^\d{8} )(?<![-/.]\d\d )"  # a clock such as 12.07.00 follows a date
+    r"(?<![\d:])(?<!\b\d{4} )(?<!^\d{8} )(?<![-/.]\d\d )"  # after a date, 12.07.00 is a clock
     r"(\d\d?) ?([/.-]) ?(\d\d?|[A-Za-z]{3}) ?\2 ?(\d{4}|\d\d)(?!\d)"
 )
 _ZONE = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?((?:(?-i:[A-Z]{2,5})|utc|gmt|z)\b)? ?([+-]\d\d?(?::?\d\d)?)?"
@@ -103,7 +103,8 @@ def _moment(read_date: Any, read_offset: Any, text: str) -> datetime:
         if not (clock := _CLOCKS[0].search(text) or _CLOCKS[1].search(text)):
             return read_date(text)
         hours, minutes, seconds, half, *zone = clock.groups("")
-        hour, minute, second = int(hours), int(minutes or 0), float(re.sub("[,:]", ".", seconds) or 0)
+        hour, minute = int(hours), int(minutes or 0)
+        second = float(re.sub("[,:]", ".", seconds) or 0)
         if half and hour <= 12:
             hour = hour % 12 + 12 * (half in "pP")
         if (hour, minute, second) > (24, 0, 0) or minute > 59 or second >= 61:
@@ -180,10 +181,8 @@ def _infer_dayfirst(table: Table) -> bool:
 def _refuse_year_first(table: Table, dates: dict[str, int]) -> None:
     """Read with the day first, a month of dates such as 24/03/14 would span thirty years."""
     month = "%m" if all(text.split("/")[1].isdigit() for text in dates) else "%b"
-    usual, other = (
-        pd.to_datetime(list(dates), format=order, errors="coerce")
-        for order in (f"%d/{month}/%y", f"%y/{month}/%d")
-    )
+    read: Any = partial(pd.to_datetime, list(dates), errors="coerce")
+    usual, other = read(format=f"%d/{month}/%y"), read(format=f"%y/{month}/%d")
     days, other_days = ((each.max() - each.min()) / timedelta(1) + 1 for each in (usual, other))
     if not other.hasnans and days > 4 * other_days:
         raise table.error(
@@ -193,7 +192,7 @@ def _refuse_year_first(table: Table, dates: dict[str, int]) -> None:
         )
 
 
-def _localise(moments: NDArray[Any], rows: NDArray[Any], zone: tzinfo, table: Table) -> None:
+def _localise(moments: Any, rows: NDArray[Any], zone: tzinfo, table: Table) -> None:
     """Put `rows` in `zone`. In the hour that autumn repeats, the order of the rows decides."""
     latest, repeated, setbacks = -np.inf, None, 0
     for row in rows:
