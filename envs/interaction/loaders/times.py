@@ -22,7 +22,8 @@ _SHORT_DATE = re.compile(
     r"(?<![\d:])(?<!\b\d{4} )(?<!^\d{8} )(?<![-/.]\d\d )"  # after a date, 12.07.00 is a clock
     r"(\d\d?) ?([/.-]) ?(\d\d?|[A-Za-z]{3}) ?\2 ?(\d{4}|\d\d)(?!\d)"
 )
-_ZONE = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?((?:(?-i:[A-Z]{2,5})|utc|gmt|z)\b)? ?([+-]\d\d?(?::?\d\d)?)?"
+_HALF = r" ?(?:([ap])\.? ?m\b\.?|h\b|uhr\b)? ?"
+_ZONE = _HALF + r"((?:(?-i:[A-Z]{2,5})|utc|gmt|z)\b)? ?([+-]\d\d?(?::?\d\d)?)?"
 _CLOCKS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
