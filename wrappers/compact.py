@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from ..envs.common.checks import check_flag
 from ..envs.common.kernels import hot_kernel, kernel
-from ..envs.sonar.belief.local import Floats
-from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, STRIDE, Pose
-from ..envs.sonar.mapping import SATURATION, Grid, SonarMap
-from ..envs.sonar.observation import POSE_UNIT, Observation, observed_pose
+from ..envs.sonar.belief.cells import SATURATION, Grid, evidence_of, model_of
+from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, POSE_UNIT, STRIDE, Floats, Pose
+from ..envs.sonar.mapping import MapView
+from ..envs.sonar.observation import Observation, observed_pose
 from ..envs.sonar.planner import Values
-from .maps import LiveUtility, relative_utility
+from ..envs.sonar.utility import Utility
+from .maps import relative_utility
 from .sonar import Lens, LensWrapper, VectorLensWrapper
 
 RANGES = (0.1, 0.5, 1.05, 2.0, 3.2, 5.5, 10.0, 20.0)
@@ -74,25 +75,23 @@ def compact_shape(*, goal: bool, utility: bool) -> tuple[int, int]:
 class CompactLens(Lens):
     """Makes the vector."""
 
-    def __init__(
-        self, space: gym.spaces.Dict, map: SonarMap, radius: float, utility: bool = True
-    ) -> None:
+    def __init__(self, space: Any, map: MapView, radius: float, utility: bool = True) -> None:
         super().__init__(space, map, radius)
         check_flag("utility", utility)
         self._goal = "goal" in space.spaces
         self._head, self._features = compact_shape(goal=self._goal, utility=bool(utility))
         self._size = self._head + BEAMS * self._features
         self.space = gym.spaces.Box(-1, 1, (self._size,), np.float32)
-        self._utility = LiveUtility(map, radius) if utility else None
+        self._utility = Utility(map, radius) if utility else None
 
     def __call__(self, observation: Observation) -> Floats:
         vector, grid = np.empty(self._size, np.float32), self.map.grid
         rows, pose = vector[self._head :].reshape(BEAMS, -1), observed_pose(observation)
         vector[0] = observation["collision"][0]
-        scan = observation["sonar"], observation["measured"], self.map.mapper.reach, self.radius
+        scan = observation["sonar"], observation["measured"], self.map.settings.reach, self.radius
         _summarise(*grid, pose, *scan, rows)
         if self._utility:
-            _add_utility(grid, self._utility.costs(pose), pose, rows)
+            _add_utility(grid, self._utility.converged(), pose, rows)
         if self._goal:
             distance, cos, sin = observation["goal"].tolist()
             vector[1:4] = math.tanh(distance * POSE_UNIT / RANGES[-2]), cos, sin
@@ -102,9 +101,7 @@ class CompactLens(Lens):
 
 @kernel
 def _summarise(
-    model: Floats,
-    evidence: Floats,
-    best: NDArray[np.uint8],
+    cells: NDArray[np.int32],
     ledger: NDArray[Any],
     pose: Pose,
     sonar: Floats,
@@ -115,7 +112,7 @@ def _summarise(
 ) -> None:
     """It takes the grid's fields, since numba types them faster than a named tuple."""
     scratch = np.empty((3, len(_AHEAD)), np.float32)
-    _sample(Grid(model, evidence, best, ledger), pose, scratch)
+    _sample(Grid(cells, ledger), pose, scratch)
     _sum_bands(scratch[1], scratch[2], scratch[0], rows)
     _look_along(scratch[1], scratch[2], scratch[0], rows)
     for beam in range(BEAMS):
@@ -130,7 +127,7 @@ def _sample(grid: Grid, pose: Pose, scratch: Floats) -> None:
 
     Off the grid its rim repeats, which no scan ever reaches.
     """
-    ledger, (height, width) = grid.ledger[0], grid.model.shape
+    ledger, (height, width) = grid.ledger[0], grid.cells.shape
     cos, sin = np.float32(math.cos(pose[2])), np.float32(math.sin(pose[2]))
     x = np.float32(ledger["column"] + pose[0] / CELL + 0.5)
     y = np.float32(ledger["row"] + pose[1] / CELL + 0.5)
@@ -139,9 +136,12 @@ def _sample(grid: Grid, pose: Pose, scratch: Floats) -> None:
         column = np.int32(min(max(x + cos * _AHEAD[at] - sin * _LEFT[at], _ZERO), right))
         row = np.int32(min(max(y + sin * _AHEAD[at] + cos * _LEFT[at], _ZERO), top))
         cells[at] = row * np.int32(width) + column
-    model, evidence, scale = grid.model.flat, grid.evidence.flat, np.float32(1 / ledger["boost"])
+    stored, scale = grid.cells.flat, np.float32(1 / ledger["decay_scale"])
     for at in range(len(_AHEAD)):
-        scratch[1, at], scratch[2, at] = model[cells[at]], evidence[cells[at]] * scale
+        scratch[1, at], scratch[2, at] = (
+            model_of(stored[cells[at]]),
+            evidence_of(stored[cells[at]]) * scale,
+        )
 
 
 @hot_kernel

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..envs.common.checks import check_number
 from ..envs.sonar.geometry import BEAMS, STRIDE
 from ..envs.sonar.observation import to_action
-from .sonar import sonar_facts
+from .sonar import check_sonar
 
 DISTANCES = (0.3, 0.6, 1.0)
 _MOST_TURNS = 3600
@@ -63,7 +63,7 @@ class DiscreteActions(TransformAction[Any, Any, Any]):
         self, env: gym.Env[Any, Any], turns: int = BEAMS, distances: Sequence[float] = DISTANCES
     ) -> None:
         RecordConstructorArgs.__init__(self, turns=turns, distances=distances)
-        sonar_facts(env, actions=True)
+        check_sonar(env, actions=True)
         moves = Moves(turns, distances)
         super().__init__(env, moves, moves.space)
 
@@ -74,6 +74,6 @@ class VectorDiscreteActions(VectorTransformAction):
     def __init__(
         self, env: VectorEnv, turns: int = BEAMS, distances: Sequence[float] = DISTANCES
     ) -> None:
-        sonar_facts(env, actions=True)
+        check_sonar(env, actions=True)
         moves = Moves(turns, distances)
         super().__init__(env, moves, single_action_space=moves.space)

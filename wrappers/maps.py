@@ -9,8 +9,17 @@ from numpy.typing import NDArray
 
 from ..envs.common.checks import check_number
 from ..envs.common.kernels import hot_kernel
+from ..envs.sonar.belief.cells import (
+    Grid,
+    cell_of,
+    evidence_of,
+    is_on,
+    saturated,
+    saturation,
+    shade,
+)
 from ..envs.sonar.geometry import CELL, PIXEL, VIEW, Pose, compose
-from ..envs.sonar.mapping import Grid, SonarMap, cell_of, saturation
+from ..envs.sonar.mapping import MapView
 from ..envs.sonar.observation import Observation, observed_pose
 from ..envs.sonar.planner import NEVER, Values
 from ..envs.sonar.utility import METRE, Utility
@@ -19,27 +28,6 @@ from .sonar import Lens, LensWrapper, VectorLensWrapper
 UTILITY_SCALE = 2.0
 """Metres of open floor by which a spot must be better or worse than the robot's, to show as ±½."""
 _LARGEST_PICTURE = 4096
-
-
-class LiveUtility:
-    """The converged exploration utility of a map that someone else keeps up to date."""
-
-    def __init__(self, map: SonarMap, radius: float) -> None:
-        self.map, self.radius = map, radius
-        self._utility: Utility | None = None
-        self._episode, self._scans = None, 0
-
-    def costs(self, pose: Pose) -> Values:
-        """-U for each cell, after the scan at `pose`."""
-        ledger = self.map.grid.ledger
-        scans = int(ledger["scans"][0])
-        if self._utility is None or ledger is not self._episode or scans > self._scans + 1:
-            self._utility = Utility(self.map, self.radius)
-        elif scans > self._scans:
-            self._utility.update(pose[0], pose[1])
-        self._episode, self._scans = ledger, scans
-        self._utility.planner.propagate()
-        return self._utility.planner.value
 
 
 @hot_kernel
@@ -53,12 +41,6 @@ def relative_utility(grid: Grid, costs: Values, pose: Pose, ahead: float, left: 
     return metres / (abs(metres) + UTILITY_SCALE)
 
 
-@hot_kernel
-def is_on(grid: Grid, row: int, column: int) -> bool:
-    """Whether the map has grown as far as that cell."""
-    return 0 <= row < grid.model.shape[0] and 0 <= column < grid.model.shape[1]
-
-
 def _with(space: gym.spaces.Dict, key: str, *shape: int) -> gym.spaces.Dict:
     return gym.spaces.Dict({**space.spaces, key: gym.spaces.Box(0, 255, shape, np.uint8)})
 
@@ -66,13 +48,13 @@ def _with(space: gym.spaces.Dict, key: str, *shape: int) -> gym.spaces.Dict:
 class UtilityLens(Lens):
     """Adds `utility`."""
 
-    def __init__(self, space: gym.spaces.Dict, map: SonarMap, radius: float) -> None:
+    def __init__(self, space: gym.spaces.Dict, map: MapView, radius: float) -> None:
         super().__init__(space, map, radius)
-        self.space, self._utility = _with(space, "utility", 1, VIEW, VIEW), LiveUtility(map, radius)
+        self.space, self._utility = _with(space, "utility", 1, VIEW, VIEW), Utility(map, radius)
 
     def __call__(self, observation: Observation) -> Observation:
         pose, picture = observed_pose(observation), np.empty((1, VIEW, VIEW), np.uint8)
-        _draw_utility(self.map.grid, self._utility.costs(pose), pose, picture[0])
+        _draw_utility(self.map.grid, self._utility.converged(), pose, picture[0])
         return observation | {"utility": picture}
 
 
@@ -89,7 +71,7 @@ class WholeMapLens(Lens):
     """Adds `whole_map`."""
 
     def __init__(
-        self, space: gym.spaces.Dict, map: SonarMap, radius: float, size: int = 128
+        self, space: gym.spaces.Dict, map: MapView, radius: float, size: int = 128
     ) -> None:
         super().__init__(space, map, radius)
         check_number("size", size, 8, _LARGEST_PICTURE, whole=True)
@@ -111,15 +93,15 @@ class WholeMapLens(Lens):
 @hot_kernel
 def _draw_map(grid: Grid, pose: Pose, picture: NDArray[np.uint8]) -> int:
     """Centre the whole grid in the picture. Returns the cells to a pixel."""
-    (height, width), size, scale = grid.model.shape, picture.shape[1], saturation(grid)
+    (height, width), size, scale = grid.cells.shape, picture.shape[1], saturation(grid)
     stride = math.ceil(max(height, width) / size)
     top, left = (height + size * stride) // 2 - 1, (width - size * stride) // 2
     for down in range(size):
         for across in range(size):
             row, column = top - down * stride - stride // 2, left + across * stride + stride // 2
-            known = is_on(grid, row, column)
-            picture[0, down, across] = grid.model[row, column] * 255.99 if known else 127
-            picture[1, down, across] = min(grid.evidence[row, column] * scale, 255) if known else 0
+            word = np.int32(grid.cells[row, column] if is_on(grid, row, column) else 0)
+            picture[0, down, across] = shade(word)
+            picture[1, down, across] = saturated(evidence_of(word), scale)
             picture[2, down, across] = 0
     for pixels in range(2, -1, -1):
         x, y, _ = compose(pose, (pixels * stride * CELL, 0.0, 0.0))

@@ -17,9 +17,10 @@ import gymnasium as gym
 import numpy as np
 
 from ..envs.common.checks import check_flag, check_keywords
+from ..envs.sonar.base import Info
 from ..envs.sonar.observation import Observation
 from ..envs.sonar.real import RealRobotEnv
-from ..envs.sonar.real.readings import Info, Reading, ReadingsEnv, RealSettings
+from ..envs.sonar.real.readings import ReadingsEnv, RealSettings, Telemetry
 from ..robot.body import Body, SonarLayout
 
 FORMAT, VERSION = "scoutgym-rollout", 1
@@ -67,14 +68,16 @@ class RecordRollout(gym.Wrapper[Observation, Any, Observation, Any]):
         return outcome
 
     def _record(self, choices: dict[str, Any]) -> None:
-        real, reading = self._real, self._real.reading
-        assert reading is not None
+        real, telemetry = self._real, self._real.telemetry
+        assert telemetry is not None
         pings = [
             [*place, None if math.isnan(echo) else _NO_ECHO if math.isinf(echo) else echo]
-            for *place, echo in reading.pings.tolist()
+            for *place, echo in telemetry.pings.tolist()
         ]
         row = {"step": real.steps, "clock": datetime.now(UTC).isoformat(timespec="milliseconds")}
-        self._write(row | choices | {"pose": real.belief.pose} | asdict(reading) | {"pings": pings})
+        self._write(
+            row | choices | {"pose": real.belief.pose} | asdict(telemetry) | {"pings": pings}
+        )
         real.save_map(self.folder / MAP)
 
     def _write(self, row: dict[str, Any]) -> None:
@@ -115,14 +118,14 @@ def replay(
     env = ReadingsEnv(body, replace(settings, **keywords), render_mode)
     for number, row in rows:
         try:
-            reading = _reading(row, 0 if env.reading is None else env.steps + 1)
+            telemetry = _telemetry(row, 0 if env.telemetry is None else env.steps + 1)
         except (KeyError, TypeError, ValueError) as error:
             raise _damaged(path, number, repr(error)) from None
-        if env.reading is None:
-            env.begin(reading)
+        if env.telemetry is None:
+            env.begin(telemetry)
         else:
-            env.absorb(reading)
-    if env.reading is None:
+            env.absorb(telemetry)
+    if env.telemetry is None:
         raise ValueError(f"{path} ended before the first scan.")
     return env
 
@@ -139,7 +142,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                     raise _damaged(path, number, "not a JSON object") from None
 
 
-def _reading(row: dict[str, Any], step: int) -> Reading:
+def _telemetry(row: dict[str, Any], step: int) -> Telemetry:
     if row["step"] != step:
         raise ValueError(f"step {step} is missing")
     check_flag("collided", row["collided"])
@@ -150,7 +153,7 @@ def _reading(row: dict[str, Any], step: int) -> Reading:
     places = np.abs([forward, left, turn, *pings[:, :3].flat])
     if not np.all(places <= FARTHEST) or np.any(pings[:, 3] < 0):
         raise ValueError("a distance is out of range")
-    return Reading((forward, left, turn), pings, row["collided"], row["battery"])
+    return Telemetry((forward, left, turn), pings, row["collided"], row["battery"])
 
 
 def _damaged(path: Path, number: int, problem: str) -> ValueError:

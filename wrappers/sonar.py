@@ -10,14 +10,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from ..envs.common.checks import check_keywords
-from ..envs.sonar.mapping import SonarMap
+from ..envs.sonar.mapping import MapView
 from ..envs.sonar.observation import Observation, action_space
+from ..envs.sonar.planner.pilot import Facts
 
 AnyEnv = gym.Env[Any, Any] | VectorEnv
 
 
-def sonar_facts(env: AnyEnv, *, actions: bool = False, observations: bool = False) -> Any:
-    """The sonar env inside `env`, if no wrapper has replaced its `actions` or `observations`."""
+def check_sonar(env: AnyEnv, *, actions: bool = False, observations: bool = False) -> None:
+    """Refuse an env in which a wrapper has replaced the sonar env's `actions` or `observations`."""
     prefix = "single_" if isinstance(env, VectorEnv) else ""
     seen, taken = (getattr(env, f"{prefix}{kind}_space") for kind in ("observation", "action"))
     if actions and taken != action_space():
@@ -31,7 +32,13 @@ def sonar_facts(env: AnyEnv, *, actions: bool = False, observations: bool = Fals
             "This wrapper needs the native vector env. With another vectorization_mode, "
             "give gym.make_vec the single env's wrapper in wrappers=."
         )
-    return env.unwrapped
+
+
+def facts_of_each(env: AnyEnv) -> list[Facts]:
+    """What may be known of each robot in a sonar env, single or native."""
+    facts = Facts.of(env)
+    views = getattr(env.unwrapped, "belief_views", [facts.belief])
+    return [facts._replace(belief=view) for view in views]
 
 
 def refuse_same_step(env: VectorEnv) -> None:
@@ -52,14 +59,11 @@ def stack(space: gym.Space[Any], observations: list[Any]) -> Any:
 
 
 class Lens(ABC):
-    """Makes a new observation from the env's and from one robot's map.
-
-    The wrappers lend it the env's own map. A trained agent lends it the one that it keeps.
-    """
+    """Makes a new observation from the env's and from one robot's map."""
 
     space: gym.Space[Any]
 
-    def __init__(self, space: gym.spaces.Dict, map: SonarMap, radius: float) -> None:
+    def __init__(self, space: gym.spaces.Dict, map: MapView, radius: float) -> None:
         self.map, self.radius = map, float(radius)
 
     @abstractmethod
@@ -76,8 +80,9 @@ class LensWrapper(gym.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, **options)
         gym.ObservationWrapper.__init__(self, env)
         check_keywords(options, self.Lens)
-        facts = sonar_facts(env, observations=True)
-        self.lens = self.Lens(env.observation_space, facts.map, facts.body.radius, **options)
+        check_sonar(env, observations=True)
+        view = env.get_wrapper_attr("belief_view")
+        self.lens = self.Lens(env.observation_space, view.map, view.body.radius, **options)
         self.observation_space = self.lens.space
 
     def observation(self, observation: Observation) -> Any:
@@ -94,8 +99,9 @@ class VectorLensWrapper(VectorWrapper):
         super().__init__(env)
         check_keywords(options, self.Lens)
         refuse_same_step(env)
-        facts, space = sonar_facts(env, observations=True), env.single_observation_space
-        self.lenses = [self.Lens(space, map, facts.body.radius, **options) for map in facts.maps]
+        check_sonar(env, observations=True)
+        space, views = env.single_observation_space, vars(env.unwrapped)["belief_views"]
+        self.lenses = [self.Lens(space, view.map, view.body.radius, **options) for view in views]
         self.single_observation_space = self.lenses[0].space
         self.observation_space = batch_space(self.lenses[0].space, self.num_envs)
 

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from ..envs.common.checks import check_number
 from ..envs.common.kernels import hot_kernel
-from ..envs.sonar.belief.local import Floats
-from ..envs.sonar.geometry import CELL, RANGE, wrap
-from ..envs.sonar.mapping import SATURATION, Grid
+from ..envs.sonar.belief.cells import SATURATION, Grid, confidence_of
+from ..envs.sonar.geometry import CELL, RANGE, Floats, wrap
 from ..envs.sonar.observation import Observation
 from ..envs.sonar.planner import NEVER, Costs, Planner, Values
+from ..envs.sonar.planner.pilot import Facts
 from ..envs.sonar.utility import METRE, OPEN_FLOOR
 from .discrete import checked_choice
 from .waypoints import TOLERANCE, Driver, VectorWaypointActions, WaypointActions
@@ -61,7 +61,7 @@ class ViewpointDriver(Driver):
     """
 
     def __init__(
-        self, space: gym.Space[Any], facts: Any, choices: int = CHOICES, moves: int = 3
+        self, space: gym.Space[Any], facts: Facts, choices: int = CHOICES, moves: int = 3
     ) -> None:
         check_number("choices", choices, 1, 1000, whole=True)
         super().__init__(space, facts, moves=moves)
@@ -115,7 +115,7 @@ class ViewpointDriver(Driver):
         to where nothing is known: a narrow door can look shut from a distance.
         """
         pilot, grid = self.pilot, self.pilot.map.grid
-        shape = tuple(-(-side // _COARSE) for side in grid.model.shape)
+        shape = tuple(-(-side // _COARSE) for side in grid.cells.shape)
         step, sight = np.empty(shape, np.uint16), np.empty((*shape, 3), np.float32)
         _coarsen(grid, pilot.utility.planner.step, probing, step, sight)
         robot = tuple(round(index / _COARSE) for index in pilot.map.cell(*pilot.pose[:2]))
@@ -139,14 +139,13 @@ class ViewpointDriver(Driver):
 @hot_kernel
 def _coarsen(grid: Grid, fine: Costs, probing: bool, step: Costs, sight: Floats) -> None:
     """For each cell: the cost of driving; how well sight passes; how unseen and unsure it is."""
-    scale = np.float32(1 / grid.ledger[0]["boost"])
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
             cell = np.uintp(_COARSE * row), np.uintp(_COARSE * column)
-            known = grid.evidence[cell] * scale
+            known = confidence_of(grid, grid.cells[cell])
             unseen = max(_ONE - known * np.float32(1 / _SEEN), _ZERO)
             # By the pilot's costs, not by M: it has found the doorways that M blurs shut.
-            wall = np.float32(fine[cell]) / np.float32(fine[cell] + _HALF_SHUT)
+            wall = np.float32(fine[cell]) / np.float32(int(fine[cell]) + _HALF_SHUT)
             wall = wall * wall
             step[row, column] = fine[cell] * (probing or (known > 0 and fine[cell] < _WALL_COST))
             # Where nothing is known there may be a wall as well.

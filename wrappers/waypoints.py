@@ -14,9 +14,9 @@ from ..envs.common.checks import check_keywords, check_number
 from ..envs.sonar.episodes.step import REWARD_PARTS
 from ..envs.sonar.geometry import PIXEL, VIEW, compose
 from ..envs.sonar.observation import Observation
-from ..envs.sonar.planner.pilot import Pilot
+from ..envs.sonar.planner.pilot import Facts, Pilot
 from ..envs.sonar.utility import GoalUtility
-from .sonar import refuse_same_step, sonar_facts, split, stack
+from .sonar import check_sonar, facts_of_each, refuse_same_step, split, stack
 
 TOLERANCE = 0.4
 """Metres from a waypoint within which the robot has arrived."""
@@ -24,7 +24,7 @@ _FURTHEST = 100.0
 
 
 class Driver:
-    """Drives one robot to the waypoints that an agent picks, from the env's observations alone.
+    """Drives one robot to the waypoints that an agent picks.
 
     Args:
         reach: the metres ahead, or to the left, that an action of 1 stands for. By default the
@@ -33,12 +33,11 @@ class Driver:
     """
 
     def __init__(
-        self, space: gym.Space[Any], facts: Any, reach: float = VIEW * PIXEL / 2, moves: int = 10
+        self, space: gym.Space[Any], facts: Facts, reach: float = VIEW * PIXEL / 2, moves: int = 10
     ) -> None:
         check_number("reach", reach, TOLERANCE, _FURTHEST)
         check_number("moves", moves, 1, whole=True)
-        self.reach, self.moves = reach, moves
-        self.body, self.map_settings = facts.body, facts.map_settings
+        self.facts, self.reach, self.moves = facts, reach, moves
         self.observation_space = space
         self.action_space: gym.Space[Any] = gym.spaces.Box(-1, 1, (2,), np.float32)
         # The env's own space is equal to this one. A model keeps the mark, also in its file.
@@ -47,7 +46,7 @@ class Driver:
 
     def reset(self) -> None:
         """Start with an empty map, and no waypoint."""
-        self.pilot = Pilot(self.body, self.map_settings, GoalUtility)
+        self.pilot = Pilot(self.facts, GoalUtility)
         self.goal, self._moves_left = (0.0, 0.0), 0
 
     def see(self, observation: Observation) -> bool:
@@ -72,9 +71,8 @@ class Driver:
 
     def aim(self, goal: tuple[float, float]) -> None:
         """Set out for a point."""
-        utility: Any = self.pilot.utility
         self.goal, self._moves_left = goal, self.moves
-        utility.aim(*goal, TOLERANCE / 2)
+        self.pilot.aim(*goal, TOLERANCE / 2)
 
     def move(self) -> NDArray[np.float32]:
         """The env's next action."""
@@ -96,8 +94,8 @@ class WaypointActions(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, **options)
         gym.Wrapper.__init__(self, env)
         check_keywords(options, self.Driver)
-        facts = sonar_facts(env, actions=True, observations=True)
-        self.driver = self.Driver(env.observation_space, facts, **options)
+        check_sonar(env, actions=True, observations=True)
+        self.driver = self.Driver(env.observation_space, Facts.of(env), **options)
         self.observation_space = self.driver.observation_space
         self.action_space = self.driver.action_space
 
@@ -129,9 +127,9 @@ class VectorWaypointActions(VectorWrapper):
         super().__init__(env)
         check_keywords(options, self.Driver)
         refuse_same_step(env)
-        facts = sonar_facts(env, actions=True, observations=True)
-        space, self._paused = env.single_observation_space, facts.paused
-        self.drivers = [self.Driver(space, facts, **options) for _ in range(self.num_envs)]
+        check_sonar(env, actions=True, observations=True)
+        space, self._paused = env.single_observation_space, vars(env.unwrapped)["paused"]
+        self.drivers = [self.Driver(space, facts, **options) for facts in facts_of_each(env)]
         self.single_observation_space = self.drivers[0].observation_space
         self.single_action_space = self.drivers[0].action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -16,13 +16,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.core import cgutils, config, types
+from numba.extending import intrinsic, overload, register_jitable
 from numba.typed import List  # pyright: ignore[reportPrivateImportUsage]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMPILING = not vars(numba.config)["DISABLE_JIT"]
+_COMPILING = not vars(config)["DISABLE_JIT"]
 # Every fast-math liberty but those that assume away NaN and infinity, which carry meaning here.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -50,6 +50,11 @@ def hot_kernel(function: Function) -> Function:
     # Other kernels get a copy without the glue for Python, which takes longest to compile.
     overload(call, jit_options=options, strict=False)(lambda *arguments, **keywords: function)
     return cast(Function, call)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A function that becomes part of each kernel that calls it, and so can return `scratch`."""
+    return cast(Function, register_jitable(inline="always")(function))  # pyright: ignore
 
 
 def specialised(function: Function, *examples: Any) -> Function:
@@ -95,7 +100,8 @@ def _stamp(name: str) -> frozenset[bytes]:
 
 @kernel
 def _repeat(item: Any, size: int) -> Any:
-    items: Any = List()  # from Python, its methods would be compiled anew in every process
+    """From Python, a typed list's methods would be compiled anew in every process."""
+    items = List()  # pyright: ignore[reportCallIssue]
     for _ in range(size):
         items.append(item)
     return items

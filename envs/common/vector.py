@@ -36,7 +36,7 @@ class NativeVectorEnv(VectorEnv, ABC):
         render_mode: None or one of `metadata["render_modes"]`.
     """
 
-    task: ClassVar[str]
+    task: str
     envs_per_thread: ClassVar[int] = 1
     """By default no thread gets fewer: waking one costs about 50 µs."""
 

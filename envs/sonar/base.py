@@ -8,21 +8,22 @@ from numpy.typing import NDArray
 
 from ...robot.body import Body
 from ..common.checks import check_choice
-from .belief.robot import Belief
-from .geometry import Pose
+from .belief.robot import Belief, BeliefView
 from .mapping import MapSettings, SonarMap
 from .observation import Observation, action_space, observation_space
 
 if TYPE_CHECKING:
-    from .viewer.window import SonarViewer
+    from .viewer.window import Snapshot, SonarViewer
+
+Info = dict[str, Any]
 
 
 class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
-    """A round robot with sonars. Policies may read `body` and `map_settings`, and nothing else.
+    """A round robot with sonars. Policies may read `body`, `map_settings` and `belief_view`.
 
     Attributes:
         belief: the robot's map and estimated pose.
-        trail: the estimated pose at each step, kept only if there is a render mode.
+        task: "navigate" if the robot observes a goal, else "explore": whose baselines fit.
     """
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -31,10 +32,10 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
     def __init__(self, belief: Belief, render_mode: str | None) -> None:
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode, self.belief = render_mode, belief
+        self.render_mode = render_mode
+        self.belief, self.belief_view = belief, BeliefView(belief)
         self.action_space = action_space()
         self.observation_space = observation_space(goal=self.task == "navigate")
-        self.trail: list[Pose] = []
         self.viewer: SonarViewer | None = None
 
     @property
@@ -52,15 +53,23 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
         """The robot's map, in the frame of its start."""
         return self.belief.map
 
+    @property
+    def trajectory(self) -> NDArray[np.float64]:
+        """The present estimate of the pose at the start and after each step, in that frame."""
+        return self.belief_view.trajectory
+
     def render(self) -> Any:
         """Draw the world, the model, the confidence and the utility."""
         if self.render_mode is None:
             return None
+        if not self.map.version.scans:
+            raise gym.error.ResetNeeded("Call reset() before render().")
         if self.viewer is None:
-            from .viewer.window import SonarViewer
+            from .viewer.window import SonarViewer  # pygame is slow to import
 
-            self.viewer = SonarViewer(self)
-        return self.viewer.render()
+            fps = self.metadata["render_fps"]
+            self.viewer = SonarViewer(self.belief_view, self._snapshot(), self.render_mode, fps)
+        return self.viewer.render(self._snapshot())
 
     def close(self) -> None:
         """Close the window."""
@@ -68,13 +77,9 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
             self.viewer.close()
             self.viewer = None
 
-    def _show(self, *, restart: bool = False) -> None:
-        """Extend the trail, and in a window draw the step. Call it if there is a render mode."""
-        if restart:
-            self.trail = []
-        self.trail.append(self.belief.pose)
-        if self.render_mode == "human":
-            self.render()
+    def _snapshot(self) -> "Snapshot | None":
+        """The truth, if there is any to draw."""
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"viewer": None}

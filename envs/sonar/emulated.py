@@ -13,7 +13,7 @@ from ...robot.pioneer.models import PioneerSettings
 from ...robot.pioneer.protocol import NO_ECHO
 from ..common.checks import check_choice, check_keywords
 from .real.drivers import DRIVERS, robot_settings
-from .truth.simulator import SimulatedBody
+from .truth.body import SimulatedBody
 from .worlds import make_world
 
 

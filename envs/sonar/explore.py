@@ -1,7 +1,7 @@
 """`scoutgym/SonarExplore-v0`."""
 
-from .settings import ExploreSettings
 from .simulated import SimulatedEnv
+from .tasks.explore import Explore
 
 
 class SonarExploreEnv(SimulatedEnv):
@@ -22,5 +22,4 @@ class SonarExploreEnv(SimulatedEnv):
         The fields of `ExploreSettings`.
     """
 
-    task = "explore"
-    Settings = ExploreSettings
+    Task = Explore

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
 
+Floats = NDArray[np.float32]
 Pose = tuple[float, float, float]
 """x and y in metres, and a heading in radians counter-clockwise from the x axis."""
 
@@ -23,12 +24,22 @@ STRIDE = 1.0
 """The longest move, in metres."""
 VIEW, PIXEL = 48, 2 * CELL
 """The side of the `map` observation in pixels, and a pixel's in metres."""
+POSE_UNIT = 10.0
+"""Metres to a unit of the observations `pose` and `goal`."""
+CONTACT_GAP = 1e-4
+"""Metres left at contact, so that rounding never starts the next move inside."""
 
 
 @hot_kernel
 def pose_of(pose: NDArray[np.float64]) -> Pose:
     """A pose array as a tuple."""
     return pose[0], pose[1], pose[2]
+
+
+@hot_kernel
+def set_pose(array: NDArray[np.float64], pose: Pose) -> None:
+    """The inverse of `pose_of`."""
+    array[0], array[1], array[2] = pose
 
 
 @hot_kernel
@@ -51,3 +62,28 @@ def relative(frame: Pose, pose: Pose) -> Pose:
     cos, sin = math.cos(frame[2]), math.sin(frame[2])
     x, y = pose[0] - frame[0], pose[1] - frame[1]
     return cos * x + sin * y, cos * y - sin * x, wrap(pose[2] - frame[2])
+
+
+@hot_kernel
+def as_observed(pose: Pose) -> tuple[np.float32, np.float32, np.float32, np.float32]:
+    """The four numbers of the observation `pose`."""
+    x, y = np.float32(pose[0] * (1 / POSE_UNIT)), np.float32(pose[1] * (1 / POSE_UNIT))
+    return x, y, np.float32(math.cos(pose[2])), np.float32(math.sin(pose[2]))
+
+
+@hot_kernel
+def rounded(pose: Pose) -> Pose:
+    """What is left of a pose after it was observed."""
+    x, y, cos, sin = as_observed(pose)
+    heading = math.atan2(np.float64(sin), np.float64(cos))
+    return float(np.float64(x) * POSE_UNIT), float(np.float64(y) * POSE_UNIT), heading
+
+
+@hot_kernel
+def run_to_disc(x: float, y: float, cos: float, sin: float, radius: float) -> float:
+    """How far a point at the origin gets before it is within `radius` of (x, y)."""
+    along = x * cos + y * sin
+    half_chord_squared = radius**2 - (x * sin - y * cos) ** 2
+    if along <= 0 or half_chord_squared <= 0:
+        return math.inf
+    return max(along - math.sqrt(half_chord_squared) - CONTACT_GAP, 0.0)

@@ -1,8 +1,7 @@
 """`scoutgym/SonarNavigate-v0`."""
 
-from .observation import Observation
-from .settings import NavigateSettings
-from .simulated import Info, SimulatedEnv
+from .simulated import SimulatedEnv
+from .tasks.navigate import Navigate
 
 
 class SonarNavigateEnv(SimulatedEnv):
@@ -23,10 +22,4 @@ class SonarNavigateEnv(SimulatedEnv):
         The fields of `NavigateSettings`.
     """
 
-    task = "navigate"
-    Settings = NavigateSettings
-
-    def _outcome(self) -> tuple[Observation, float, bool, bool, Info]:
-        outcome = _, _, terminated, _, info = super()._outcome()
-        info["is_success"], info["shortest_path"] = terminated, self.simulation.shortest_path
-        return outcome
+    Task = Navigate

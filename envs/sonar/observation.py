@@ -8,26 +8,35 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel, scratch
-from .belief.robot import Knowledge
-from .geometry import BEAMS, CELL, PIXEL, STRIDE, VIEW, Pose, pose_of, relative
-from .mapping import Grid, saturation
+from .belief.cells import Grid, evidence_of, saturated, saturation, shade
+from .belief.robot import BeliefState
+from .geometry import (
+    BEAMS,
+    CELL,
+    PIXEL,
+    POSE_UNIT,
+    STRIDE,
+    VIEW,
+    Pose,
+    as_observed,
+    pose_of,
+    relative,
+)
 
 Observation = dict[str, NDArray[Any]]
 
-POSE_UNIT = 10.0
-"""Metres to a unit of `pose` and `goal`."""
 _PIXELS = VIEW**2
 _FURTHEST = 1000.0  # units; spaces must be bounded
 
 OBSERVATION = [
     ("collision", "f4", (1,)),
     ("goal", "f4", (3,)),
-    ("map", "u1", (2, VIEW, VIEW)),
     ("measured", "f4", (BEAMS,)),
     ("pose", "f4", (4,)),
     ("sonar", "f4", (BEAMS,)),
 ]
-"""The fields of a record that `observe` fills."""
+"""The fields of a record that `observe` fills. `draw_view` makes the other part, `map`."""
+PICTURE = (2, VIEW, VIEW)
 
 
 def action_space() -> spaces.Space[Any]:
@@ -41,7 +50,7 @@ def observation_space(*, goal: bool = False) -> Any:
     parts: dict[str, spaces.Space[Any]] = {
         "sonar": spaces.Box(0, 1, (BEAMS,), np.float32),
         "measured": spaces.Box(0, 1, (BEAMS,), np.float32),
-        "map": spaces.Box(0, 255, (2, VIEW, VIEW), np.uint8),
+        "map": spaces.Box(0, 255, PICTURE, np.uint8),
         "pose": spaces.Box(-edge, edge),
         "collision": spaces.Box(0, 1, (1,), np.float32),
     }
@@ -54,7 +63,7 @@ def checked_action(action: Any) -> NDArray[np.float32]:
     """`action` as two finite numbers."""
     try:
         values = np.asarray(action, np.float32)
-        if values.shape == (2,) and math.isfinite(sum(values.tolist())):
+        if values.shape == (2,) and math.isfinite(values.item(0) + values.item(1)):
             return values
     except (TypeError, ValueError):
         pass
@@ -66,7 +75,10 @@ def checked_action(action: Any) -> NDArray[np.float32]:
 @hot_kernel
 def to_move(action: NDArray[np.float32]) -> tuple[float, float]:
     """The turn in radians and the distance in metres. An action out of range is clipped."""
-    turn, drive = min(max(action[0], -1.0), 1.0), min(max(action[1], -1.0), 1.0)
+    turn, drive = (
+        min(max(np.float64(action[0]), -1.0), 1.0),
+        min(max(np.float64(action[1]), -1.0), 1.0),
+    )
     return float(math.pi * turn), float(STRIDE * (drive + 1) / 2)
 
 
@@ -83,29 +95,31 @@ def observed_pose(observation: Observation) -> Pose:
 
 
 @hot_kernel
-def observe(knowledge: Knowledge, collided: bool, goal: Pose, record: Any) -> None:
-    """Fill a record that has the fields of `OBSERVATION`. `goal` is relative to the start."""
-    pose = pose_of(knowledge.pose)
-    for beam in range(BEAMS):
-        record["sonar"][beam] = knowledge.sonar[beam]
-        record["measured"][beam] = knowledge.measured[beam]
-    for axis in range(2):
-        record["pose"][axis] = min(max(pose[axis] / POSE_UNIT, -_FURTHEST), _FURTHEST)
-    record["pose"][2], record["pose"][3] = math.cos(pose[2]), math.sin(pose[2])
+def observe(belief: BeliefState, collided: bool, record: Any) -> None:
+    """Fill a record that has the fields of `OBSERVATION`, all but `goal`."""
+    for beam in range(len(belief.scan.ranges)):
+        record["sonar"][beam] = belief.scan.ranges[beam]
+        record["measured"][beam] = belief.scan.measured[beam]
+    for index, value in enumerate(as_observed(pose_of(belief.pose))):
+        record["pose"][index] = min(max(value, -_FURTHEST), _FURTHEST)
     record["collision"][0] = collided
+
+
+@hot_kernel
+def observe_goal(pose: Pose, goal: Pose, record: Any) -> None:
+    """Fill the record's `goal`, from the estimated pose."""
     ahead, left, _ = relative(pose, goal)
     distance = math.sqrt(ahead**2 + left**2)
     record["goal"][0] = min(distance / POSE_UNIT, _FURTHEST)
     record["goal"][1], record["goal"][2] = (
         (ahead / distance, left / distance) if distance else (1.0, 0.0)
     )
-    _view(knowledge.grid, pose, record["map"])
 
 
 @hot_kernel
-def _view(grid: Grid, pose: Pose, picture: Any) -> None:
+def draw_view(grid: Grid, pose: Pose, picture: NDArray[np.uint8]) -> None:
     """M and saturated confidence around the robot, heading up. Off the grid, its edge repeats."""
-    ledger, (height, width) = grid.ledger[0], grid.model.shape
+    ledger, (height, width) = grid.ledger[0], grid.cells.shape
     # Positions are whole multiples of 2⁻¹⁶ cells from the robot's own, so they add exactly.
     pitch = 2**16 * PIXEL / CELL
     cos, sin = round(pitch * math.cos(pose[2])), round(pitch * math.sin(pose[2]))
@@ -113,8 +127,7 @@ def _view(grid: Grid, pose: Pose, picture: Any) -> None:
     row, column = np.int32(ledger["row"] + (y >> 16)), np.int32(ledger["column"] + (x >> 16))
     corner_x = (x & 0xFFFF) + (VIEW - 1) * (cos - sin) // 2
     corner_y = (y & 0xFFFF) + (VIEW - 1) * (sin + cos) // 2
-    cells, scale = scratch(_PIXELS, np.uint32), saturation(grid)
-    models, sums = scratch(_PIXELS, np.float32), scratch(_PIXELS, np.float32)
+    cells, words = scratch(_PIXELS, np.uint32), scratch(_PIXELS, np.int32)
     for down in range(VIEW):
         for across in range(VIEW):
             at_x = np.int32(corner_x - down * cos + across * sin)
@@ -122,14 +135,12 @@ def _view(grid: Grid, pose: Pose, picture: Any) -> None:
             at_column = _clamp(np.int32(column + (at_x >> 16)), np.int32(width - 1))
             at_row = _clamp(np.int32(row + (at_y >> 16)), np.int32(height - 1))
             cells[down * VIEW + across] = at_row * width + at_column
-    model, evidence = grid.model.flat, grid.evidence.flat
+    stored, pixels, factor = grid.cells.flat, picture.flat, saturation(grid)
     for pixel in range(_PIXELS):
-        models[pixel], sums[pixel] = model[cells[pixel]], evidence[cells[pixel]]
-    for down in range(VIEW):
-        for across in range(VIEW):
-            pixel = down * VIEW + across
-            picture[0, down, across] = np.int32(models[pixel] * np.float32(255.99))
-            picture[1, down, across] = np.int32(min(sums[pixel] * scale, np.float32(255)))
+        words[pixel] = stored[cells[pixel]]
+    for pixel in range(_PIXELS):
+        pixels[pixel] = shade(words[pixel])
+        pixels[_PIXELS + pixel] = saturated(evidence_of(words[pixel]), factor)
 
 
 @hot_kernel

@@ -5,16 +5,16 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from ...robot.body import Body
 from ...robot.presets import BODIES
 from ..common.checks import check_choice, check_flag, check_number
-from .belief.ring import scan_reach
+from .belief.scans import scan_reach
 from .mapping import MapSettings
 from .worlds import WorldSource
 
 PAY_PER_SQUARE_METRE = 0.1
-ARRIVAL_PAY = 10.0
 ARRIVAL_RADIUS = 0.5
 MAX_PEOPLE = 1000
 _HALF_LIFE_AMONG_PEOPLE = 100.0
@@ -83,6 +83,11 @@ class BeliefSettings:
         """The error that position control expects of the odometry."""
         return Drift()
 
+    @property
+    def pays_for_confidence(self) -> bool:
+        """Whether the map's gains are part of the reward."""
+        return True
+
     def for_map(self, body: Body) -> MapSettings:
         """The settings of the map that `body` builds."""
         return MapSettings(self.mapper, self.networks, self.half_life, scan_reach(body))
@@ -102,7 +107,10 @@ class SimulationSettings(BeliefSettings):
         odometry: "exact", "drift", or a `Drift`.
         people: how many walk about.
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
+        reward: "confidence" pays for what the map gains, "coverage" for true coverage.
     """
+
+    rewards: ClassVar[tuple[str, ...]] = ("confidence", "coverage")
 
     world: WorldSource = "office"
     resolution: float | None = None
@@ -115,11 +123,13 @@ class SimulationSettings(BeliefSettings):
     odometry: str | Drift = "exact"
     people: int = 0
     max_steps: int | None = None
+    reward: str = "confidence"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.odometry, Drift):
             check_choice("odometry", self.odometry, ("exact", "drift"))
+        check_choice("reward", self.reward, self.rewards)
         check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
         if self.max_steps is not None:
             check_number("max_steps", self.max_steps, 1, whole=True)
@@ -148,39 +158,7 @@ class SimulationSettings(BeliefSettings):
             return self.odometry
         return Drift() if self.odometry == "drift" else Drift(0, 0, 0, 0)
 
-
-@dataclass(frozen=True, kw_only=True)
-class ExploreSettings(SimulationSettings):
-    """Exploring.
-
-    Attributes:
-        reward: "confidence" pays for what the map gains, "coverage" for true coverage.
-        coverage_goal: the share of the reachable floor that ends the episode.
-    """
-
-    reward: str = "confidence"
-    coverage_goal: float = 0.95
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("reward", self.reward, ("confidence", "coverage"))
-        check_number("coverage_goal", self.coverage_goal, 0.01, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class NavigateSettings(SimulationSettings):
-    """Going somewhere.
-
-    Attributes:
-        reward: "arrival" pays on arrival alone; "confidence" and "coverage" also pay on the way,
-            as they do when exploring.
-        return_home: after the goal, make the start the goal.
-    """
-
-    reward: str = "arrival"
-    return_home: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("reward", self.reward, ("arrival", "confidence", "coverage"))
-        check_flag("return_home", self.return_home)
+    @property
+    def pays_for_confidence(self) -> bool:
+        """Whether the map's gains are part of the reward."""
+        return self.reward == "confidence"

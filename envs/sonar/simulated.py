@@ -1,51 +1,60 @@
-"""The simulated sonar env that exploring and navigating share."""
+"""The simulated sonar env, for any task."""
 
 import os
-from typing import Any, ClassVar, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ..common.checks import check_keywords, check_number
-from .base import SonarEnv
-from .episodes.simulation import Batch, Settings
+from .base import Info, SonarEnv
+from .episodes.accuracy import balanced_accuracy
+from .episodes.batch import Batch
 from .episodes.step import REWARD_PARTS, TOTALS
-from .geometry import Pose, compose, pose_of, wrap
+from .geometry import Pose, wrap
 from .observation import Observation, checked_action
+from .tasks.base import Task
 from .worlds import FloorPlan
 
-Info = dict[str, Any]
+if TYPE_CHECKING:
+    from .viewer.window import Snapshot
+
 INFO: tuple[str, ...] = (*TOTALS, *REWARD_PARTS, "collisions")
-_SCALARS: tuple[str, ...] = ("reward", "terminated", "truncated", *INFO)
 
 
 class SimulatedEnv(SonarEnv):
-    """A sonar env with a world behind it.
+    """A sonar env with a world behind it. A subclass names its `Task`.
 
     Attributes:
         simulation: the truth. It is for scoring and drawing, not for policies.
-        true_trail: like `trail`, the true poses, on the building's grid.
     """
 
-    Settings: ClassVar[type[Settings]]
+    Task: ClassVar[type[Task]]
+
+    def __init_subclass__(cls) -> None:
+        cls.task = "navigate" if cls.Task.has_goal else "explore"
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
-        check_keywords(keywords, self.Settings, SimulatedEnv)
-        self.settings = self.Settings(**keywords)
-        self._batch = Batch(self.settings, 1)
+        check_keywords(keywords, self.Task.Settings, SimulatedEnv)
+        self.settings = self.Task.Settings(**keywords)
+        self._batch = Batch(self.Task, self.settings, 1)
+        self._batch.allocate()
         (self.simulation,) = self._batch.simulations
         super().__init__(self.simulation.belief, render_mode)
-        self.true_trail: list[Pose] = []
+        self._true_trail: list[Pose] = []
+        self._plan: tuple[object, FloorPlan] | None = None
         self._started = False
         self._make_views()
 
     def _make_views(self) -> None:
-        reports, keys = self._batch.reports, cast(gym.spaces.Dict, self.observation_space)
+        reports, spaces = self._batch.reports, self.observation_space.spaces  # pyright: ignore
         self._action, self._true_pose = reports["action"][0], reports["true_pose"][0]
-        self._parts = [(key, reports[key][0]) for key in keys]
-        self._scalars: Any = reports[list(_SCALARS)]
+        self._parts = [
+            (key, self._batch.pictures[0] if key == "map" else reports[key][0]) for key in spaces
+        ]
+        self._scalars: Any = reports[[*INFO, "reward", "terminated", "truncated"]]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -56,10 +65,10 @@ class SimulatedEnv(SonarEnv):
         last building; and when navigating `goal`, a point (x, y).
         """
         super().reset(seed=seed)
-        self._batch.reset(0, self.np_random, options)
-        self._started = True
-        if self.render_mode:
-            self._show(restart=True)
+        self._batch.reset(0, self.np_random, options or {})
+        self._started, self._true_trail = True, []
+        if not (options and options.get("keep_world")):
+            self._plan = None
         observation, *_, info = self._outcome()
         return observation, info
 
@@ -68,48 +77,59 @@ class SimulatedEnv(SonarEnv):
         if not self._started:
             raise ResetNeeded("Call reset() before step().")
         self._action[...] = checked_action(action)
-        self._batch.advance(0)
-        if self.render_mode:
-            self._show()
+        self._batch.step(0)
         return self._outcome()
 
     def _outcome(self) -> tuple[Observation, float, bool, bool, Info]:
-        reward, terminated, truncated, *figures = self._scalars.item()
+        if self.render_mode:
+            self._true_trail.append(self.simulation.pose)
+            if self.render_mode == "human":
+                self.render()
+        figures = self._scalars.item()
         info: Info = dict(zip(INFO, figures))  # noqa: B905
         info["true_pose"] = self._true_pose.copy()
-        return {key: part.copy() for key, part in self._parts}, reward, terminated, truncated, info
+        for name, values in self._batch.infos.items():
+            info[name] = values.item()
+        observation = {}
+        for key, part in self._parts:
+            observation[key] = part.copy()
+        return observation, figures[-3], figures[-2], figures[-1], info
 
-    def _show(self, *, restart: bool = False) -> None:
-        if restart:
-            self.true_trail = []
-        self.true_trail.append(pose_of(self.simulation.episode.world.pose))
-        super()._show(restart=restart)
+    def _snapshot(self) -> "Snapshot":
+        from .viewer.window import Snapshot
+
+        simulation, info = self.simulation, dict(zip(INFO, self._scalars.item(), strict=False))
+        info |= simulation.task.info()
+        people = simulation.episode.scene.people.tolist()
+        goal = simulation.goals[-1] if simulation.goals else None
+        return Snapshot(simulation.building, self._true_trail, people, goal, info)
 
     @property
     def plan(self) -> FloorPlan:
-        """This episode's floor plan."""
-        return self.simulation.building.plan
+        """This episode's floor plan. An edit to it takes effect through `change_plan`."""
+        building = self.simulation.building
+        if self._plan is None or self._plan[0] is not building:
+            self._plan = building, replace(building.plan)
+        return self._plan[1]
 
     def change_plan(self, plan: FloorPlan) -> None:
         """Change the building in mid-episode, as when a door opens. The robot is not told."""
-        self.simulation.change_plan(plan)
+        self.simulation.change_plan(plan, self._batch.reports[0])
+        self._plan = self.simulation.building, plan
         self._batch.refresh(0)
 
     def turn_by_hand(self, angle: float) -> None:
         """Turn the robot by `angle` radians without its odometry noticing, as in figure 5."""
         check_number("angle", angle)
-        pose = self.simulation.episode.world.pose
+        pose = self.simulation.episode.robot.pose
         pose[2] = wrap(pose[2] + angle)
 
     def save_map(self, path: str | os.PathLike[str]) -> None:
         """Write the robot's map as a ROS map, placed in the world's frame."""
-        rules = self.simulation.episode.rules
-        self.map.save(path, compose(rules.origin, rules.start))
+        self.map.save(path, self.simulation.building.to_world(self.simulation.start))
 
     def map_accuracy(self) -> float:
         """M's balanced accuracy over the seen floor and its walls."""
-        from .episodes.accuracy import balanced_accuracy
-
         return balanced_accuracy(self.simulation)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,14 +1,15 @@
 """Section 3's exploration utility on a sonar map: the costs that the planner works with."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
+from .belief.cells import Grid, best_of, is_known, model_of
 from .belief.local import WINDOW
 from .geometry import CELL, GROWTH
-from .mapping import Grid, SonarMap
+from .mapping import MapView
 from .planner import NEVER, STRAIGHT, Costs, Planner, Values
 from .planner.hazards import UNSEEN, Hazards, new_hazards
 
@@ -32,6 +33,14 @@ _PER_CONFIDENCE = 0.06 * METRE
 _LAST_RESORT = int(35 * METRE)
 
 
+class Surroundings(NamedTuple):
+    """What costs are made of: a map, the hazards on it, and the body's radius."""
+
+    grid: Grid
+    hazards: Hazards
+    radius: float
+
+
 class Utility:
     """A plan over a map that follows the map's changes, toward wherever confidence is low.
 
@@ -45,30 +54,47 @@ class Utility:
     influence = WINDOW // 2 + 4
     """Cells around a scan whose costs it can change."""
 
-    def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
+    def __init__(self, map: MapView, radius: float = GROWTH) -> None:
         self.map, self.radius = map, float(radius)
-        self.grid, self._start = map.grid, map.cell(0.0, 0.0)
-        self.layers = self.new_layers(map.model.shape)
+        self.grid, self._start, self._version = map.grid, map.cell(0.0, 0.0), map.version
+        self._revision, self.layers = map.version.revision, self.new_layers(map.shape)
         self.rebuild()
 
+    def follow(self) -> None:
+        """Keep up with the map: phases 1 and 2 for each new scan, or else a fresh plan."""
+        now, places = self.map.version, self.map.scans_since(self._version)
+        if places is None:
+            self.rebuild()
+            places = self.map.scans_since(now._replace(scans=max(now.scans - 1, 0)))
+        self._version = now
+        self.follow_growth()
+        for x, y in places or ():
+            self.scanned(x, y)
+
+    def converged(self) -> Values:
+        """-U for every cell of the map as it is now."""
+        self.follow()
+        self.planner.propagate()
+        return self.planner.value
+
     def follow_growth(self) -> None:
-        """Keep up with a map that has grown."""
-        if self.map.grid is not self.grid:
+        """Keep up with a map that has grown, or was emptied or redrawn."""
+        if self.map.grid is not self.grid or self.map.version.revision != self._revision:
             self.rebuild()
 
     def rebuild(self) -> None:
         """Start the plan afresh from the whole map."""
-        if self.map.grid is not self.grid:
-            old = self.layers
-            grown = self.map.grid.ledger is self.grid.ledger  # or else it was reset
-            self.grid, start = self.map.grid, self.map.cell(0.0, 0.0)
-            self.layers = self.new_layers(self.grid.model.shape)
+        start, revision = self.map.cell(0.0, 0.0), self.map.version.revision
+        if self.map.grid is not self.grid or revision != self._revision:
+            old = self.layers if revision == self._revision else []
+            self.grid, self.layers = self.map.grid, self.new_layers(self.map.shape)
             below, left = start[0] - self._start[0], start[1] - self._start[1]
-            for new, kept in zip(self.layers, old, strict=True) if grown else ():
+            for new, kept in zip(self.layers, old, strict=False):
                 new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
-            self._start = start
+            self._start, self._revision = start, revision
         self.hazards = Hazards(*self.layers[: len(Hazards._fields)])
-        self.planner = Planner(*self.costs(0, 0, *self.grid.model.shape))
+        self.surroundings = Surroundings(self.grid, self.hazards, self.radius)
+        self.planner = Planner(*self.costs(0, 0, *self.map.shape))
 
     @property
     def ground(self) -> Grid:
@@ -91,7 +117,7 @@ class Utility:
     def update(self, x: float, y: float) -> None:
         """Phases 1 and 2 for the cells around (x, y)."""
         self.follow_growth()
-        (row, column), (height, width) = self.map.cell(x, y), self.grid.model.shape
+        (row, column), (height, width) = self.map.cell(x, y), self.map.shape
         bottom, left = max(row - self.influence, 0), max(column - self.influence, 0)
         size = (
             min(row + self.influence, height) - bottom,
@@ -103,7 +129,7 @@ class Utility:
         """L(x) and c(x) for a window of the map."""
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
         ground = self.ground
-        step_costs(ground, self.hazards, self.radius, self.risk, bottom, left, step)
+        _step_costs(self.surroundings._replace(grid=ground), self.risk, bottom, left, step)
         self.stop_costs(bottom, left, stop)
         if not self.crosses_unknown:
             _close_unknown(ground, bottom, left, step)
@@ -111,7 +137,7 @@ class Utility:
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
         """Fill `stop` with c(x) for a window of the map."""
-        _confidence_costs(self.grid, self.hazards, self.radius, bottom, left, stop)
+        _confidence_costs(self.surroundings, bottom, left, stop)
 
 
 @hot_kernel
@@ -121,15 +147,14 @@ def _tightness(gap: float) -> float:
 
 
 @hot_kernel
-def step_costs(
-    grid: Grid, hazards: Hazards, radius: float, risk: float, bottom: int, left: int, step: Costs
-) -> None:
+def _step_costs(around: Surroundings, risk: float, bottom: int, left: int, step: Costs) -> None:
     """L(x): it rises steeply with M but stays finite, since a blurred doorway looks half shut."""
+    grid, hazards, radius = around
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
             cell = np.uintp(bottom + row), np.uintp(left + column)
-            model = grid.model[cell]
-            dearer = _WALL * max(model - 0.05, 0.0) ** 5 if grid.evidence[cell] else _UNKNOWN
+            model = model_of(grid.cells[cell])
+            dearer = _WALL * max(model - 0.05, 0.0) ** 5 if is_known(grid.cells[cell]) else _UNKNOWN
             if hazards.seen_from[cell] != UNSEEN:
                 say = min(max(3 - hazards.seen_from[cell] / 50, 0.0), 1.0)  # it fades beyond 1 m
                 dearer *= 1 - say * (1 - _NEAR_WALL)
@@ -140,46 +165,48 @@ def step_costs(
 
 @hot_kernel
 def _close_unknown(grid: Grid, bottom: int, left: int, step: Costs) -> None:
-    height, width = grid.evidence.shape
+    height, width = grid.cells.shape
     for row in range(bottom, bottom + step.shape[0]):
-        here = grid.evidence[row]
-        below, above = grid.evidence[max(row - 1, 0)], grid.evidence[min(row + 1, height - 1)]
+        here = grid.cells[row]
+        below, above = grid.cells[max(row - 1, 0)], grid.cells[min(row + 1, height - 1)]
         for column in range(max(left, 1), min(left + step.shape[1], width - 1)):
-            if (
-                here[column - 1] + here[column] + here[column + 1] + below[column] + above[column]
-                == 0
-            ):
+            beside = here[column - 1] | here[column + 1] | below[column] | above[column]
+            if not is_known(here[column] | beside):
                 step[row - bottom, column - left] = 0
 
 
 @hot_kernel
-def is_enterable(grid: Grid, hazards: Hazards, radius: float, cell: tuple[int, int]) -> bool:
+def is_enterable(around: Surroundings, cell: tuple[int, int]) -> bool:
     """Whether a cell may be a goal: believed free, not known to be tight, and not given up."""
+    grid, hazards, radius = around
     tight = hazards.seen_from[cell] != UNSEEN and hazards.clearance[cell] < 100 * radius + 5
-    return grid.model[cell] < _ENTERABLE and not tight and not hazards.given_up[cell]
+    return bool(model_of(grid.cells[cell]) < _ENTERABLE and not (tight or hazards.given_up[cell]))
 
 
 @hot_kernel
-def last_resort(grid: Grid, hazards: Hazards, cell: tuple[int, int]) -> int:
+def last_resort(around: Surroundings, cell: tuple[int, int]) -> int:
     """The cost of stopping on a cell that no scan has reached, wherever it is.
 
     When nothing better is left, this sends the robot to try the likeliest gaps in the walls.
     """
-    return _LAST_RESORT if grid.evidence[cell] == 0 and not hazards.given_up[cell] else NEVER
+    return (
+        NEVER
+        if is_known(around.grid.cells[cell]) or around.hazards.given_up[cell]
+        else _LAST_RESORT
+    )
 
 
 @hot_kernel
-def _confidence_costs(
-    grid: Grid, hazards: Hazards, radius: float, bottom: int, left: int, stop: Values
-) -> None:
+def _confidence_costs(around: Surroundings, bottom: int, left: int, stop: Values) -> None:
     """c(x) is the cumulative confidence, on cells that the robot believes it can enter."""
     for row in range(stop.shape[0]):
         for column in range(stop.shape[1]):
             cell = bottom + row, left + column
-            if grid.best[cell] < _EXPLORED and is_enterable(grid, hazards, radius, cell):
-                stop[row, column] = grid.best[cell] * _PER_CONFIDENCE
+            best = best_of(around.grid.cells[cell])
+            if best < _EXPLORED and is_enterable(around, cell):
+                stop[row, column] = best * _PER_CONFIDENCE
             else:
-                stop[row, column] = last_resort(grid, hazards, cell)
+                stop[row, column] = last_resort(around, cell)
 
 
 class GoalUtility(Utility):
@@ -187,14 +214,13 @@ class GoalUtility(Utility):
 
     crosses_unknown = True
 
-    def __init__(self, map: SonarMap, radius: float = GROWTH) -> None:
+    def __init__(self, map: MapView, radius: float = GROWTH) -> None:
         self.goal, self.tolerance = (0.0, 0.0), 0.0
         super().__init__(map, radius)
 
     def aim(self, x: float, y: float, tolerance: float) -> None:
-        """Head for anywhere within `tolerance` metres of (x, y)."""
+        """Head for anywhere within `tolerance` metres of (x, y), which must be on the map."""
         old, self.goal, self.tolerance = self.goal, (x, y), tolerance
-        self.map.make_room(x, y)
         self.update(*old)
         self.update(x, y)
 

@@ -10,25 +10,32 @@ from numpy.typing import NDArray
 
 from ...robot.body import Body
 from ..common.checks import check_keywords
-from ..common.threads import Queue
+from ..common.threads import Queue, share
 from ..common.vector import Flags, NativeVectorEnv
-from .episodes.simulation import Batch, Settings
-from .mapping import MapSettings, SonarMap
+from .belief.robot import BeliefView
+from .episodes.batch import DRAW, STEP, Batch
+from .mapping import MapSettings
 from .observation import Observation, action_space, observation_space
-from .settings import ExploreSettings, NavigateSettings
 from .simulated import INFO
+from .tasks.base import Task
+from .tasks.explore import Explore
+from .tasks.navigate import Navigate
+from .worlds import FloorPlan
 
-_BYTES_PER_ENV, _BYTES_PER_SQUARE_METRE = 600_000, 3_000
+# An env's memory once it has explored its building. Much of a map lies beyond the walls.
+_BYTES_PER_ENV, _BYTES_PER_FLOOR_METRE, _BYTES_PER_CELL = 250_000, 800, 3
+_OFFICE = 350  # square metres
 
 
 class SonarVectorEnv(NativeVectorEnv):
-    """Many `SimulatedEnv`s. It takes their keywords and `NativeVectorEnv`'s.
+    """Many `SimulatedEnv`s of a subclass's `Task`, with their keywords and `NativeVectorEnv`'s.
 
     Attributes:
+        belief_views: each robot's belief.
         paused: envs that `step` leaves as they are, for wrappers whose actions take several steps.
     """
 
-    Settings: ClassVar[type[Settings]]
+    Task: ClassVar[type[Task]]
     metadata = {"render_modes": [], "render_fps": 10}  # noqa: RUF012
     envs_per_thread = 8
 
@@ -46,14 +53,27 @@ class SonarVectorEnv(NativeVectorEnv):
                 'The native sonar vector env does not draw. Add vectorization_mode="sync".'
             )
         super().__init__(num_envs, max_episode_steps, threads, autoreset_mode)
-        check_keywords(keywords, self.Settings, NativeVectorEnv)
-        self.settings = self.Settings(**keywords)
-        self.check_memory(int(_BYTES_PER_ENV + _BYTES_PER_SQUARE_METRE * (self.settings.area or 0)))
-        self.batch = Batch(self.settings, self.num_envs)
+        check_keywords(keywords, self.Task.Settings, NativeVectorEnv)
+        self.settings = self.Task.Settings(**keywords)
+        self.batch = Batch(self.Task, self.settings, self.num_envs)
+        self._check_memory(self.batch.plan)
+        self.batch.allocate()
+        self.belief_views = [BeliefView(each.belief) for each in self.batch.simulations]
+        self.task = "navigate" if self.Task.has_goal else "explore"
         self.paused = np.zeros(self.num_envs, bool)
-        space = observation_space(goal=self.task == "navigate")
+        space = observation_space(goal=self.Task.has_goal)
         self._keys = list(space)
         self.set_spaces(space, action_space())
+
+    def _check_memory(self, plan: FloorPlan | None) -> None:
+        """A plan that is shared costs each env only its record of coverage."""
+        floor = plan.floor_area if plan else self.settings.area or _OFFICE
+        cells = plan.cells.size if plan else 100 * floor
+        if plan and plan is self.batch.plan:
+            cells *= (plan.resolution / 0.1) ** 2 / _BYTES_PER_CELL
+        self.check_memory(
+            int(_BYTES_PER_ENV + _BYTES_PER_FLOOR_METRE * floor + _BYTES_PER_CELL * cells)
+        )
 
     @property
     def body(self) -> Body:
@@ -63,12 +83,16 @@ class SonarVectorEnv(NativeVectorEnv):
     @property
     def map_settings(self) -> MapSettings:
         """What a policy needs to keep a `SonarMap` like an env's."""
-        return self.maps[0].settings
+        return self.belief_views[0].map_settings
 
-    @property
-    def maps(self) -> list[SonarMap]:
-        """Each robot's map, in the frame of its start."""
-        return [simulation.belief.map for simulation in self.batch.simulations]
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Reset every env, or those in `options["reset_mask"]`."""
+        work = self._start_work(np.full(self.num_envs, DRAW, np.uint8))
+        if self._started and "reset_mask" in (options or {}):
+            share(work, self.num_envs, self.threads, lambda: None)
+        return super().reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         """Step every env that is not paused."""
@@ -84,6 +108,8 @@ class SonarVectorEnv(NativeVectorEnv):
 
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         self.batch.reset(index, rng, options)
+        if not (self._started or index):  # only now is the size of a user's generated plans known
+            self._check_memory(self.batch.plan or self.batch.simulations[0].building.plan)
 
     def _checked(self, actions: Any) -> NDArray[np.float32]:
         try:
@@ -98,37 +124,37 @@ class SonarVectorEnv(NativeVectorEnv):
         )
 
     def _work(self, actions: NDArray[np.float32], active: Flags) -> Callable[[Queue], Any]:
-        self.batch.reports["action"], self._active = actions, active & ~self.paused
-        return partial(self.batch.advance_queue, self._active)
+        self.batch.reports["action"] = actions
+        return self._start_work(np.where(self.paused, np.uint8(DRAW), active * np.uint8(STEP)))
+
+    def _start_work(self, orders: NDArray[np.uint8]) -> Callable[[Queue], Any]:
+        """The threads draw straight into the array that the caller gets, so it is never copied."""
+        self.batch.pictures = np.empty_like(self.batch.pictures)
+        return partial(self.batch.work, orders)
 
     def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
-        reports, active = self.batch.reports, self._active
-        self.batch.make_room()
-        rewards = np.where(active, reports["reward"], 0.0)
-        return rewards, reports["terminated"] & active, reports["truncated"] & active
+        reports, moved = self.batch.reports, ~self.paused
+        for index in (reports["needs_room"] | reports["at_milestone"]).nonzero()[0].tolist():
+            self.batch.attend(index)
+        rewards = np.where(moved, reports["reward"], 0.0)
+        return rewards, reports["terminated"] & moved, reports["truncated"] & moved
 
     def _observations(self) -> Observation:
-        return {key: self.batch.reports[key].copy() for key in self._keys}
+        reports, pictures = self.batch.reports, self.batch.pictures
+        return {key: pictures if key == "map" else reports[key].copy() for key in self._keys}
 
     def _infos(self) -> dict[str, Any]:
-        return {key: self.batch.reports[key].copy() for key in (*INFO, "true_pose")}
+        infos = {key: self.batch.reports[key].copy() for key in (*INFO, "true_pose")}
+        return infos | {key: values.copy() for key, values in self.batch.infos.items()}
 
 
 class SonarExploreVectorEnv(SonarVectorEnv):
     """Many of `SonarExploreEnv`."""
 
-    task = "explore"
-    Settings = ExploreSettings
+    Task = Explore
 
 
 class SonarNavigateVectorEnv(SonarVectorEnv):
     """Many of `SonarNavigateEnv`."""
 
-    task = "navigate"
-    Settings = NavigateSettings
-
-    def _infos(self) -> dict[str, Any]:
-        return super()._infos() | {
-            "is_success": self.batch.reports["terminated"].copy(),
-            "shortest_path": np.array([each.shortest_path for each in self.batch.simulations]),
-        }
+    Task = Navigate

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ...envs.common.checks import check_number
 from ...envs.sonar.geometry import CELL
-from ...envs.sonar.mapping import SonarMap
+from ...envs.sonar.mapping import MapView
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.planner import NEVER
-from ...envs.sonar.planner.pilot import BUDGET, Caution, Pilot
+from ...envs.sonar.planner.pilot import BUDGET, Caution, Facts, Pilot
 from ...envs.sonar.utility import METRE, Utility
 from ..base import Policy
 
@@ -28,7 +28,7 @@ class Explorer(Policy):
     `budget` is the number of cells through which one decision may propagate utility.
     """
 
-    Field: Callable[[SonarMap, float], Utility] = Utility
+    Field: Callable[[MapView, float], Utility] = Utility
     caution = Caution()
 
     def __init__(
@@ -36,13 +36,12 @@ class Explorer(Policy):
     ) -> None:
         super().__init__(env, seed)
         check_number("budget", budget, 1, 2**60, whole=True)
-        facts: Any = env.unwrapped
-        self.body, self.map_settings, self.budget = facts.body, facts.map_settings, int(budget)
+        self.facts, self.budget = Facts.of(env), int(budget)
         self.reset()
 
     def reset(self) -> None:
         """Start with an empty map."""
-        self.pilot = Pilot(self.body, self.map_settings, self.Field, self.budget, self.caution)
+        self.pilot = Pilot(self.facts, self.Field, self.budget, self.caution)
         self._closest, self._fruitless = math.inf, 0
 
     def act(self, observation: Observation) -> NDArray[np.float32]:
@@ -58,7 +57,7 @@ class Explorer(Policy):
         if remaining == NEVER:  # every goal is given up, but a door may have opened since
             utility.forgive()
             return True
-        if pilot.gain > _NEWS:
+        if pilot.map.gain > _NEWS:
             self._closest, self._fruitless = math.inf, 0
         elif remaining < self._closest - _NEARER:
             self._closest = remaining

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.sonar.belief.local import Floats
-from ...envs.sonar.geometry import CELL, RANGE
-from ...envs.sonar.mapping import Grid
+from ...envs.sonar.belief.cells import Grid, confidence_of, model_of
+from ...envs.sonar.geometry import CELL, RANGE, Floats
 from ...envs.sonar.planner.hazards import UNSEEN, Hazards
 from ..threads import one_blas_thread
 
@@ -37,7 +36,7 @@ _RADIUS = int(RANGE / CELL)
 _SPOKES = np.exp(1j * math.tau * (np.arange(160) + 0.5) / 160)[:, None] * np.arange(_RADIUS + 1)
 _UP, _RIGHT = np.rint(_SPOKES.imag).astype(np.int8), np.rint(_SPOKES.real).astype(np.int8)
 
-Weights = dict[str, Floats]
+Foresight = dict[str, Floats]
 
 
 class Glances(NamedTuple):
@@ -49,17 +48,17 @@ class Glances(NamedTuple):
     """How near it has come with no believed wall between."""
 
 
-def load_foresight(path: str | os.PathLike[str] | None = None) -> Weights:
+def load_foresight(path: str | os.PathLike[str] | None = None) -> Foresight:
     """The weights that `scoutgym train --foresight` wrote to `path`, or the shipped ones."""
     return _shipped() if path is None else _read(Path(path))
 
 
 @cache
-def _shipped() -> Weights:
+def _shipped() -> Foresight:
     return _read(SHIPPED)
 
 
-def _read(path: Path) -> Weights:
+def _read(path: Path) -> Foresight:
     try:
         with safe_open(path, "numpy") as stored:
             if (stored.metadata() or {}).get("foresight") == FORMAT:
@@ -73,7 +72,7 @@ def _read(path: Path) -> Weights:
 
 
 @one_blas_thread()
-def predict(weights: Weights, features: Floats) -> Floats:
+def predict(weights: Foresight, features: Floats) -> Floats:
     """The network's outputs for a square of patches, less its rim."""
     side = len(features)
     hidden = np.maximum(features.reshape(side**2, -1) @ weights["in"] + weights["in.bias"], 0)
@@ -107,11 +106,14 @@ def glance(glances: Glances, grid: Grid, row: int, column: int) -> None:
     for spoke in range(len(_UP)):
         clear = True
         for pace in range(_RADIUS + 1):
-            cell = np.uintp(row + _UP[spoke, pace]), np.uintp(column + _RIGHT[spoke, pace])
+            cell = (
+                np.uintp(row + int(_UP[spoke, pace])),
+                np.uintp(column + int(_RIGHT[spoke, pace])),
+            )
             nearness = 255 - 5 * pace
             glances.nearness[cell] = max(glances.nearness[cell], nearness)
             glances.in_sight[cell] = max(glances.in_sight[cell], nearness * clear)
-            clear &= grid.model[cell] < 0.7
+            clear &= model_of(grid.cells[cell]) < 0.7
 
 
 @hot_kernel
@@ -119,15 +121,16 @@ def describe(
     grid: Grid, hazards: Hazards, glances: Glances, bottom: int, left: int, features: Floats
 ) -> None:
     """Add the network's inputs for a window to `features`: [row, column, feature] by block."""
-    (height, width), boost = grid.model.shape, np.float32(grid.ledger[0]["boost"])
+    height, width = grid.cells.shape
     side, share = BLOCK * len(features), np.float32(1 / BLOCK**2)
     for row in range(max(bottom, 0), min(bottom + side, height)):
         for column in range(max(left, 0), min(left + side, width)):
             cell = np.uintp(row), np.uintp(column)
             block = features[np.uintp(row - bottom) // BLOCK, np.uintp(column - left) // BLOCK]
-            known = share * grid.evidence[cell] / (grid.evidence[cell] + boost)
+            confidence = confidence_of(grid, grid.cells[cell])
+            known = share * confidence / (confidence + np.float32(1))
             block[0] += known
-            block[1] += known * (2 * grid.model[cell] - 1)
+            block[1] += known * (2 * model_of(grid.cells[cell]) - 1)
             block[2] += share / 255 * glances.nearness[cell]
             block[3] += share / 255 * glances.in_sight[cell]
             if hazards.bumps[cell]:

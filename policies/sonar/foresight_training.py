@@ -12,15 +12,14 @@ from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
 from ...envs.common.files import atomic
-from ...envs.common.kernels import hot_kernel
-from ...envs.sonar.belief.local import Floats
+from ...envs.common.kernels import hot_kernel, scratch
 from ...envs.sonar.episodes.step import Episode
 from ...envs.sonar.explore import SonarExploreEnv
-from ...envs.sonar.geometry import CELL, compose
+from ...envs.sonar.geometry import CELL, Floats, compose
 from ...envs.sonar.truth.coverage import look
-from ...envs.sonar.truth.rays import RAYS, cast
-from ...envs.sonar.truth.terrain import Mask, grow
+from ...envs.sonar.truth.rays import RAYS, sight_lines
 from ...envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
+from ...envs.sonar.worlds.masks import Mask, grow
 from .explorer import Explorer
 from .foresight import (
     BLOCK,
@@ -31,7 +30,7 @@ from .foresight import (
     OUTPUTS,
     PATCH,
     WIDTH,
-    Weights,
+    Foresight,
 )
 from .frontier import Frontier
 from .lookahead import Lookahead, Viewpoints
@@ -47,7 +46,7 @@ _WORLDS = {"office": 0.6, "home": 0.2, "warehouse": 0.12, "lab": 0.08}
 
 def train_foresight(
     seed: int = 0, episodes: int = 250, steps: Sequence[int] = (1500, 2500)
-) -> Weights:
+) -> Foresight:
     """Learn from `frontier`'s episodes, then in further rounds from `lookahead`'s own as well.
 
     Each round adds `episodes` and takes its number of gradient `steps` on all so far.
@@ -62,7 +61,7 @@ def train_foresight(
     return weights
 
 
-def save_foresight(weights: Weights, path: str | os.PathLike[str]) -> None:
+def save_foresight(weights: Foresight, path: str | os.PathLike[str]) -> None:
     """Write weights as plain tensors."""
     with atomic(path) as scratch:
         save_file(weights, scratch, metadata={"foresight": FORMAT})
@@ -91,7 +90,7 @@ class Network(torch.nn.Module):
             gain, parts
         )[:, 0]
 
-    def weights(self) -> Weights:
+    def weights(self) -> Foresight:
         """The weights as `predict` takes them: [tap, input, output]."""
         weights = {}
         for name, layer in [("in", self.first), ("out", self.last), *enumerate(self.layers)]:
@@ -132,7 +131,7 @@ def _mirrored(example: Example, rng: np.random.Generator) -> list[NDArray]:
     return [(part.swapaxes(0, 1) if swap < 0 else part)[::up, ::right] for part in example]
 
 
-def collect(episodes: int, weights: Weights, rng: np.random.Generator) -> Iterator[Example]:
+def collect(episodes: int, weights: Foresight, rng: np.random.Generator) -> Iterator[Example]:
     """Examples from `lookahead` with these weights, or without any from `frontier`."""
     env = SonarExploreEnv(world=varied_building, max_steps=350)
     for _ in range(episodes):
@@ -167,11 +166,8 @@ def _example(env: SonarExploreEnv, watcher: Explorer, rng: np.random.Generator) 
 def _label(
     episode: Episode, region: Mask, corner: tuple[float, float], standable: Mask, gains: Floats
 ) -> None:
-    world, coverage = episode.world, episode.coverage
-    frame, size = (
-        compose(episode.rules.start, (corner[0], corner[1], 0.0)),
-        world.terrain.resolution,
-    )
+    terrain, coverage, depth = episode.scene.terrain, episode.coverage, scratch(RAYS, np.float64)
+    frame, size = compose(episode.rules.start, (corner[0], corner[1], 0.0)), terrain.resolution
     for row in range(len(standable)):
         for column in range(len(standable)):
             x, y, _ = compose(frame, ((column + 0.5) * CELL, (row + 0.5) * CELL, 0.0))
@@ -181,18 +177,8 @@ def _label(
             if row % BLOCK == column % BLOCK == 0 and gains[block] == 0:
                 gains[block] = np.nan
                 if standable[row, column]:
-                    cast(
-                        world.terrain,
-                        x,
-                        y,
-                        0,
-                        RAYS,
-                        world.build.reach,
-                        world.fan,
-                    )
-                    gains[block] = (
-                        look(coverage, x, y, world.fan.depth, True) * coverage.sight.pitch**2
-                    )
+                    sight_lines(terrain, x, y, episode.belief.scan.reach, depth)
+                    gains[block] = look(coverage, x, y, depth, True) * coverage.sight.pitch**2
 
 
 def varied_building(rng: np.random.Generator) -> FloorPlan:

@@ -1,10 +1,9 @@
 """Yamauchi's nearest-frontier exploration, on the same map and with the same pilot as `dp`."""
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.sonar.mapping import Grid
+from ...envs.sonar.belief.cells import best_of, confidence_of
 from ...envs.sonar.planner import Values
-from ...envs.sonar.planner.hazards import Hazards
-from ...envs.sonar.utility import METRE, Utility, is_enterable, last_resort
+from ...envs.sonar.utility import METRE, Surroundings, Utility, is_enterable, last_resort
 from .explorer import Explorer
 
 _SPAN = 3  # cells around a candidate in which unknown ones are counted
@@ -15,7 +14,7 @@ _WAIT = int(12 * METRE)
 
 class _Frontiers(Utility):
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
-        _frontier_costs(self.grid, self.hazards, self.radius, bottom, left, stop)
+        _frontier_costs(self.surroundings, bottom, left, stop)
 
 
 class Frontier(Explorer):
@@ -25,19 +24,17 @@ class Frontier(Explorer):
 
 
 @hot_kernel
-def _frontier_costs(
-    grid: Grid, hazards: Hazards, radius: float, bottom: int, left: int, stop: Values
-) -> None:
-    (height, width), known = grid.model.shape, _KNOWN * grid.ledger[0]["boost"]
+def _frontier_costs(around: Surroundings, bottom: int, left: int, stop: Values) -> None:
+    grid, (height, width) = around.grid, around.grid.cells.shape
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
             cell = row, column
-            cost = last_resort(grid, hazards, cell)
-            if grid.best[cell] < 255 and is_enterable(grid, hazards, radius, cell):
+            cost = last_resort(around, cell)
+            if best_of(grid.cells[cell]) < 255 and is_enterable(around, cell):
                 unknown = 0
                 for other in range(max(row - _SPAN, 0), min(row + _SPAN + 1, height)):
                     for beside in range(max(column - _SPAN, 0), min(column + _SPAN + 1, width)):
-                        unknown += grid.evidence[other, beside] < known
+                        unknown += confidence_of(grid, grid.cells[other, beside]) < _KNOWN
                 if unknown:
                     cost = _WAIT if unknown < _SLIVER else 0
             stop[row - bottom, column - left] = cost

@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.kernels import hot_kernel
-from ...envs.sonar.belief.local import Floats
-from ...envs.sonar.mapping import Grid, SonarMap
+from ...envs.sonar.belief.cells import Grid, is_known, model_of, pack
+from ...envs.sonar.geometry import Floats
+from ...envs.sonar.mapping import MapView, read_only
 from ...envs.sonar.planner import Values
-from ...envs.sonar.planner.hazards import Hazards
 from ...envs.sonar.planner.pilot import BUDGET, Caution
-from ...envs.sonar.utility import METRE, Utility, last_resort
+from ...envs.sonar.utility import METRE, Surroundings, Utility, last_resort
 from .explorer import Explorer
 from .foresight import (
     BLOCK,
     FEATURES,
     PATCH,
     RIM,
+    Foresight,
     Glances,
-    Weights,
     describe,
     glance,
     load_foresight,
@@ -43,24 +43,23 @@ class Appetite(NamedTuple):
         least: a viewpoint that shows less waits until the end.
         plenty: one that shows this much more is as good as any.
         detour: the metres further that such a one may be than one that shows `least`.
-        crumb: one that shows less is no goal.
+        min_gain: one that shows less is no goal.
         wait: the metres further that one that shows `least` may be than one that shows nothing.
     """
 
     least: float = 2.0
     plenty: float = 4.0
     detour: float = 2.5
-    crumb: float = 0.15
+    min_gain: float = 0.15
     wait: float = 14.0
 
 
 class Guesses(NamedTuple):
     """The network's outputs, as layers over the map."""
 
-    model: Floats
-    """The chance that the body cannot stand on a cell."""
-    extent: Floats
-    """1 where a scan has reached or there may be floor."""
+    cells: NDArray[np.int32]
+    """A map whose M is the chance that the body cannot stand on a cell. It is known where a scan
+    has reached, or where there may be floor."""
     gain: Floats
     """The square metres of unseen floor that a scan from there would show."""
 
@@ -72,20 +71,20 @@ class Viewpoints(Utility):
     risk = 8.0
     appetite = Appetite()
 
-    def __init__(self, map: SonarMap, radius: float, weights: Weights) -> None:
+    def __init__(self, map: MapView, radius: float, weights: Foresight) -> None:
         self.weights = weights
         super().__init__(map, radius)
 
     def new_layers(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
         """The hazards, the glances and the guesses."""
         self.glances = Glances(*np.zeros((2, *shape), np.uint8))
-        self.guesses = Guesses(np.full(shape, 0.5, np.float32), *np.zeros((2, *shape), np.float32))
+        self.guesses = Guesses(np.zeros(shape, np.int32), np.zeros(shape, np.float32))
         return [*super().new_layers(shape), *self.glances, *self.guesses]
 
     @property
     def ground(self) -> Grid:
         """The predicted map."""
-        return self.grid._replace(model=self.guesses.model, evidence=self.guesses.extent)
+        return read_only(self.grid._replace(cells=self.guesses.cells))
 
     def features(self, bottom: int, left: int, patches: int) -> Floats:
         """The network's inputs by block, rim included, for a square of patches."""
@@ -110,15 +109,14 @@ class Viewpoints(Utility):
     def _guess(self, bottom: int, left: int) -> None:
         features = to_patches(self.features(bottom, left, _PATCHES), PATCH // BLOCK)
         odds, gain = map(to_cells, np.split(predict(self.weights, features), [PATCH**2], axis=2))
-        window = np.s_[bottom : bottom + len(odds), left : left + len(odds)]
-        self.guesses.model[window] = blocked = 1 / (1 + np.exp(np.minimum(odds, 30)))
-        self.guesses.extent[window] = (self.grid.evidence[window] > 0) | (blocked < 1 - _POSSIBLE)
-        self.guesses.gain[window] = np.exp(np.minimum(gain, 4)).repeat(BLOCK, 0).repeat(BLOCK, 1)
+        blocked, gain = 1 / (1 + np.exp(np.minimum(odds, 30))), np.exp(np.minimum(gain, 4))
+        _note_guesses(self.grid, self.guesses, blocked, gain, bottom, left)
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
         """Stopping costs less, the more there is to see."""
-        layers = self.hazards, self.glances, self.guesses
-        _view_costs(self.grid, *layers, self.appetite, bottom, left, stop)
+        _view_costs(
+            self.surroundings, (self.glances, self.guesses), self.appetite, bottom, left, stop
+        )
 
 
 class Lookahead(Explorer):
@@ -142,29 +140,39 @@ class Lookahead(Explorer):
 
 
 @hot_kernel
+def _note_guesses(
+    grid: Grid, guesses: Guesses, blocked: NDArray[Any], gain: NDArray[Any], bottom: int, left: int
+) -> None:
+    for row in range(len(blocked)):
+        for column in range(len(blocked)):
+            cell, chance = (bottom + row, left + column), blocked[row, column]
+            counts = np.float32(is_known(grid.cells[cell]) or chance < 1 - _POSSIBLE)
+            guesses.cells[cell] = pack(chance, counts, np.int32(0), np.float32(0.5))
+            guesses.gain[cell] = gain[row // BLOCK, column // BLOCK]
+
+
+@hot_kernel
 def _view_costs(
-    grid: Grid,
-    hazards: Hazards,
-    glances: Glances,
-    guesses: Guesses,
+    around: Surroundings,
+    layers: tuple[Glances, Guesses],
     appetite: Appetite,
     bottom: int,
     left: int,
     stop: Values,
 ) -> None:
-    least, plenty, detour, crumb, wait = appetite
+    (glances, guesses), (least, plenty, detour, min_gain, wait) = layers, appetite
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
             cell = row, column
-            cost, chance = last_resort(grid, hazards, cell), 1 - guesses.model[cell]
+            cost, chance = last_resort(around, cell), 1 - model_of(guesses.cells[cell])
             if (
                 chance > _LIKELY
                 and glances.in_sight[cell] < _VISITED
-                and not hazards.given_up[cell]
+                and not around.hazards.given_up[cell]
             ):
                 worth = chance * guesses.gain[cell]
                 if worth > least:
                     cost = int(METRE * detour * max(1 - (worth - least) / plenty, 0.0))
-                elif worth > crumb:
+                elif worth > min_gain:
                     cost = int(METRE * (detour + wait * (1 - worth / least)))
             stop[row - bottom, column - left] = cost

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.sonar.geometry import compose
-from ...envs.sonar.observation import POSE_UNIT, Observation
+from ...envs.sonar.geometry import POSE_UNIT, compose
+from ...envs.sonar.observation import Observation
 from ...envs.sonar.settings import ARRIVAL_RADIUS
 from ...envs.sonar.utility import GoalUtility
 from .explorer import Explorer
@@ -27,22 +27,20 @@ class Navigator(Explorer):
 
     def act(self, observation: Observation) -> NDArray[np.float32]:
         """Update the map and the plan, and take the best move."""
-        pilot, utility = self.pilot, self.pilot.utility
-        assert isinstance(utility, GoalUtility)
+        pilot = self.pilot
         pilot.see(observation)
         distance, cos, sin = observation["goal"].tolist()
-        goal = compose(pilot.pose, (POSE_UNIT * distance * cos, POSE_UNIT * distance * sin, 0.0))[
-            :2
-        ]
+        ahead, left = POSE_UNIT * distance * cos, POSE_UNIT * distance * sin
+        goal = compose(pilot.pose, (ahead, left, 0.0))[:2]
         if math.dist(goal, self._goal) > 0.05:
             self._goal, self._misses = goal, 0
-            utility.aim(*goal, _TOLERANCE)
+            pilot.aim(*goal, _TOLERANCE)
         pilot.plan()
         if pilot.goal() == pilot.cell:
             # It believes that it is there, yet the episode goes on: the pose has drifted.
             self._misses += 1
             spread = min(0.4 * math.sqrt(self._misses), _WIDEST_SEARCH)
             x, y = (goal + self.rng.normal(0, spread, 2)).tolist()
-            utility.aim(x, y, _TOLERANCE)
+            pilot.aim(x, y, _TOLERANCE)
             pilot.plan()
         return pilot.steer()

@@ -8,13 +8,17 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from ...envs.common.kernels import hot_kernel
-from ...envs.sonar.belief.local import Floats, nearest_readings
-from ...envs.sonar.belief.networks import BIAS, HIDDEN, INPUTS, OUTPUT, OUTPUT_BIAS, Weights
-from ...envs.sonar.geometry import BEAM_SPACING, BEAMS, GROWTH, RANGE, compose
+from ...envs.common.kernels import hot_kernel, scratch
+from ...envs.sonar.belief.local import nearest_readings
+from ...envs.sonar.belief.networks import BIAS, HIDDEN, INPUTS, OUTPUT, OUTPUT_BIAS, Networks
+from ...envs.sonar.belief.scans import Scan, new_scan
+from ...envs.sonar.geometry import BEAM_SPACING, BEAMS, GROWTH, RANGE, Floats, Pose, compose
+from ...envs.sonar.truth.body import find_start
+from ...envs.sonar.truth.building import Building
 from ...envs.sonar.truth.motion import fits
-from ...envs.sonar.truth.simulator import World, new_world, pose_of, scan
-from ...envs.sonar.truth.terrain import Building
+from ...envs.sonar.truth.noise import Stream, new_stream
+from ...envs.sonar.truth.rays import new_rays
+from ...envs.sonar.truth.sonar import Scene, Sonar, measure, sonar_of
 from ...envs.sonar.worlds import make_world
 from ...robot.body import COLUMBUS
 
@@ -28,7 +32,7 @@ _BATCH = 1024
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
-def train_networks(seed: int = 0, buildings: int = 300, steps: int = 12_000) -> Weights:
+def train_networks(seed: int = 0, buildings: int = 300, steps: int = 12_000) -> Networks:
     """Train R on one set of buildings, then C on R's errors in another."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     inputs, labels = examples(buildings, rng)
@@ -52,28 +56,32 @@ def confidence(network: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
 def examples(buildings: int, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
     """The networks' inputs at points around simulated scans, and 1 where the robot cannot go."""
     rows = np.empty((buildings, _SCANS, _POINTS, INPUTS + 1), np.float32)
-    sonar, measured = np.zeros((2, BEAMS), np.float32)
+    scan = new_scan(RANGE)
     for index in range(buildings):
         building = Building(make_world(_WORLDS[index % len(_WORLDS)])(rng), GROWTH)
+        scene = Scene(building.terrain, np.zeros((0, 3)))
         for points in rows[index]:
-            world = new_world(building, COLUMBUS, rng)
-            scan(world, sonar, measured)
-            _label(world, sonar, measured, rng.random((_POINTS, 2)), points)
+            pose = find_start(building, rng)[0]
+            _listen(scene, sonar_of(COLUMBUS), pose, new_stream(rng), scan)
+            _label(scene, pose, scan, rng.random((_POINTS, 2)), points)
     table = torch.from_numpy(rows.reshape(-1, INPUTS + 1))
     return table[:, :INPUTS], table[:, INPUTS]
 
 
 @hot_kernel
-def _label(
-    world: World, sonar: Floats, measured: Floats, draws: NDArray[np.float64], rows: Floats
-) -> None:
+def _listen(scene: Scene, sonar: Sonar, pose: Pose, noise: Stream, scan: Scan) -> None:
+    measure(scene, sonar, pose, noise, new_rays(), scan, scratch(BEAMS, np.float64))
+
+
+@hot_kernel
+def _label(scene: Scene, pose: Pose, scan: Scan, draws: NDArray[np.float64], rows: Floats) -> None:
     for index in range(len(rows)):
         row, sector, distance = rows[index], BEAMS * draws[index, 0], draws[index, 1]
-        row[0], row[1], row[2], row[3] = nearest_readings(sonar, measured, int(sector), RANGE)
+        row[0], row[1], row[2], row[3] = nearest_readings(scan, int(sector))
         row[4], row[5] = distance, sector % 1
-        facing = compose(pose_of(world.pose), (0.0, 0.0, sector * BEAM_SPACING))
+        facing = compose(pose, (0.0, 0.0, sector * BEAM_SPACING))
         x, y, _ = compose(facing, (distance * RANGE, 0.0, 0.0))
-        row[6] = not fits(world.terrain, x, y, GROWTH)
+        row[6] = not fits(scene.terrain, x, y, GROWTH)
 
 
 def _output(network: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:

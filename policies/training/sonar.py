@@ -6,11 +6,11 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
 from ...envs.sonar.geometry import BEAMS
-from ...envs.sonar.mapping import SonarMap
-from ...envs.sonar.observation import Observation, observed_pose
+from ...envs.sonar.observation import Observation
+from ...envs.sonar.planner.following import FollowedMap
+from ...envs.sonar.planner.pilot import Facts
 from ...wrappers.compact import CompactLens, VectorCompactObservation, compact_shape
 from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
-from ...wrappers.sonar import sonar_facts
 from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
 from .network import Layout
@@ -37,17 +37,17 @@ def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
 
 
 class MovePolicy(Policy):
-    """Keeps a map, and lets the agent's network choose each move from its summary."""
+    """Lets the agent's network choose each move from a summary of the map."""
 
     def __init__(
         self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
     ) -> None:
         super().__init__(env, seed)
-        facts, recipe = sonar_facts(env), agent.recipe
+        facts, recipe = Facts.of(env), agent.recipe
         self.agent, self.deterministic = agent, deterministic
-        self.map = SonarMap(facts.map_settings)
+        self.map = FollowedMap(facts.map_settings, facts.belief)
         self.lens = CompactLens(
-            facts.observation_space, self.map, facts.body.radius, recipe.utility
+            env.unwrapped.observation_space, self.map, facts.body.radius, recipe.utility
         )
         self.moves = Moves() if recipe.actions == "discrete" else None
 
@@ -57,8 +57,7 @@ class MovePolicy(Policy):
 
     def act(self, observation: Observation) -> Any:
         """The next move."""
-        scan = observation["sonar"], observation["measured"], bool(observation["collision"][0])
-        self.map.update(observed_pose(observation), *scan)
+        self.map.see(observation)
         seen = self.lens(observation)[None]
         (action,) = self.agent.choose(seen, None, self.rng, self.deterministic)
         return self.moves(action) if self.moves else action
@@ -71,9 +70,8 @@ class WaypointPolicy(Policy):
         self, env: gym.Env[Any, Any], seed: int | None, agent: "Agent", deterministic: bool
     ) -> None:
         super().__init__(env, seed)
-        facts = sonar_facts(env)
         self.agent, self.deterministic = agent, deterministic
-        self.driver = ViewpointDriver(facts.observation_space, facts)
+        self.driver = ViewpointDriver(env.unwrapped.observation_space, Facts.of(env))
 
     def reset(self) -> None:
         """Start with an empty map."""

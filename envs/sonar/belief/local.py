@@ -12,28 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel, scratch
-from ..geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE
+from ..geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE, Floats, Pose
 from .networks import (
-    HIDDEN,
-    OUTPUT_BIAS,
     C,
+    Networks,
     R,
     Readings,
-    Weights,
     confidence,
-    hidden_unit,
     interpretation,
-    vote,
+    network,
+    output,
+    shared_input,
 )
-
-Floats = NDArray[np.float32]
+from .scans import Scan
 
 WINDOW = 64
 """The side of the local model in cells. The robot's cell is number WINDOW // 2."""
 PHASES = 3
 """Positions across a cell to which the robot is rounded: 1.7 cm at worst."""
-SECTOR = 152
-"""Cells that each sector's loop covers: no fewer than the fullest holds."""
+_LANES = 16
+_SORTED = WINDOW**2
+_SHARE = 0xFFF  # the bits of an opinion that hold r
 _TICKS = 64  # entries to a sector in the index of bearings
 
 # The classic inverse sensor model: the chance of an obstacle before, and at, an echo, less a half.
@@ -57,13 +56,13 @@ class Stencil(NamedTuple):
     """For each tick of bearing, the first cell at or after it."""
 
 
-class Local(NamedTuple):
-    """A local model, as flat windows."""
+class InverseModel(NamedTuple):
+    """What turns a scan into a local model."""
 
-    blocked: Floats
-    """The paper's r: 1 where the robot would collide."""
-    weight: Floats
-    """The paper's -ln c."""
+    stencil: Stencil
+    networks: Networks
+    classic: bool
+    """Whether it is Elfes and Moravec's model instead of the networks."""
 
 
 @cache
@@ -77,7 +76,7 @@ def stencil() -> Stencil:
         y, x = rows[slots] - up, columns[slots] - right
         bearing = np.arctan2(y, x) / BEAM_SPACING % BEAMS
         order = np.argsort(bearing, kind="stable")
-        order = np.concatenate((order, order[: 2 * SECTOR]))
+        order = np.concatenate((order, order[: 2 * len(order) // BEAMS + 2 * _LANES]))
         bearing = bearing[order] + BEAMS * (np.arange(len(order)) >= len(slots))
         first = np.searchsorted(bearing, np.arange((BEAMS + 1) * _TICKS + 1) / _TICKS)
         phases.append((bearing, np.hypot(y, x)[order] * CELL / RANGE, slots[order], first))
@@ -87,14 +86,14 @@ def stencil() -> Stencil:
 
 
 @hot_kernel
-def nearest_readings(sonar: Floats, measured: Floats, beam: int, reach: float) -> Readings:
+def nearest_readings(scan: Scan, beam: int) -> Readings:
     """The four readings around the sector from `beam` to the next, over the networks' range.
 
     An outer one that was not measured is replaced by its inner neighbour.
     """
     right, left = beam % BEAMS, (beam + 1) % BEAMS
     before, after = (beam - 1) % BEAMS, (beam + 2) % BEAMS
-    scale = np.float32(reach / RANGE)
+    sonar, measured, scale = scan.ranges, scan.measured, np.float32(scan.reach / RANGE)
     return (
         _rescale(sonar[before if measured[before] else right], scale),
         _rescale(sonar[right], scale),
@@ -109,42 +108,59 @@ def _rescale(reading: np.float32, scale: np.float32) -> np.float32:
 
 
 @hot_kernel
-def interpret(
-    cells: Stencil,
-    phase: int,
-    heading: float,
-    sonar: Floats,
-    measured: Floats,
-    reach: float,
-    weights: Weights,
-    classic: bool,
-    local: Local,
-) -> None:
-    """Fill `local` from one scan, with R and C or, if `classic`, an inverse sensor model."""
-    turned = heading / BEAM_SPACING
+def _opinion(blocked: np.float32, weight: np.float32) -> np.int32:
+    """What a scan says of a cell, in one word, which is half the work to put in its place."""
+    return np.int32(
+        np.float32(weight).view(np.int32) & ~_SHARE | np.int32(blocked * np.float32(_SHARE))
+    )
+
+
+@hot_kernel
+def opinion_of(word: np.int32) -> tuple[np.float32, np.float32]:
+    """The paper's r, which is 1 where the robot would collide, and its -ln c."""
+    blocked = np.float32(np.int32(word & _SHARE)) * np.float32(1 / _SHARE)
+    return blocked, np.int32(word & ~_SHARE).view(np.float32)
+
+
+@hot_kernel
+def interpret(inverse: InverseModel, pose: Pose, scan: Scan, local: NDArray[np.int32]) -> None:
+    """Fill `local`, a flat window around the robot, with a scan's opinions."""
+    up, right = pose[1] / CELL + 0.5, pose[0] / CELL + 0.5
+    phase = min(int((up - math.floor(up)) * PHASES), PHASES - 1) * PHASES
+    phase += min(int((right - math.floor(right)) * PHASES), PHASES - 1)
+    turned, cells = pose[2] / BEAM_SPACING, inverse.stencil
     whole = math.floor(turned)
     offset = min(turned - whole, 1 - 1e-9)
-    bearing, distance, slot = cells.bearing[phase], cells.distance[phase], cells.slot[phase]
-    blocked, weight = scratch(SECTOR, np.float32), scratch(SECTOR, np.float32)
-    for index in range(WINDOW**2):
-        local.blocked[index] = local.weight[index] = 0
-    start = _first_from(cells, phase, offset)
+    bearings, distances, networks = cells.bearing[phase], cells.distance[phase], inverse.networks
+    r, c, opinions = network(networks, R), network(networks, C), scratch(_SORTED, np.int32)
+    first = start = _first_from(cells, phase, offset)
     for sector in range(BEAMS):
         edge, beam = np.float32(offset + sector), (sector - whole) % BEAMS
-        stop = _first_from(cells, phase, offset + sector + 1)
-        readings = nearest_readings(sonar, measured, beam, reach)
-        trusted = reach / RANGE if measured[beam] * measured[(beam + 1) % BEAMS] else -1.0
-        if classic:
-            _sensor_model(readings, bearing[start:], distance[start:], edge, blocked, weight)
-        else:
-            _networks(weights, readings, bearing[start:], distance[start:], edge, blocked, weight)
-        if trusted < 1:
-            for index in range(stop - start):
-                weight[index] *= np.float32(distance[start + index] <= trusted)
-        for index in range(stop - start):
-            local.blocked[slot[start + index]] = blocked[index]
-            local.weight[slot[start + index]] = weight[index]
+        stop, readings = (
+            _first_from(cells, phase, offset + sector + 1),
+            nearest_readings(scan, beam),
+        )
+        is_measured = scan.measured[beam] * scan.measured[(beam + 1) % BEAMS]
+        trusted = np.float32(
+            (scan.reach / RANGE if scan.reach < RANGE else 2) if is_measured else -1
+        )
+        to_r, to_c = shared_input(networks, R, readings), shared_input(networks, C, readings)
+        # Whole vectors: what spills into the next sector is overwritten there.
+        for step in range((np.int64(stop - start) + _LANES - 1) & -_LANES):
+            at = start + np.uintp(step)
+            far, between = distances[at], bearings[at] - edge
+            if inverse.classic:
+                blocked, weight = _sensor_model(readings, far, between)
+            else:  # section 2: r = R(s, Δx), and -ln c = -ln C(s, Δx)
+                blocked = interpretation(output(r, to_r, far, between))
+                weight = confidence(output(c, to_c, far, between))
+            opinions[at] = _opinion(blocked, weight if far <= trusted else np.float32(0))
         start = stop
+    for index in range(WINDOW**2):
+        local[index] = 0
+    slot = cells.slot[phase]
+    for index in range(first, start):
+        local[slot[index]] = opinions[index]
 
 
 @hot_kernel
@@ -156,54 +172,15 @@ def _first_from(cells: Stencil, phase: int, bearing: float) -> np.uintp:
 
 
 @hot_kernel
-def _networks(
-    weights: Weights,
-    readings: Readings,
-    bearing: Floats,
-    distance: Floats,
-    edge: np.float32,
-    blocked: Floats,
-    weight: Floats,
-) -> None:
-    """Section 2: r = R(s, Δx) and -ln c = -ln C(s, Δx) for the cells of one sector."""
-    for which in (R, C):
-        network, output = weights[which], blocked if which == R else weight
-        bias = network[OUTPUT_BIAS, 0]
-        for index in range(SECTOR):
-            output[index] = bias
-        # Four units a pass: a loop over them inside the loop over cells would not vectorise.
-        for unit in range(0, HIDDEN, 4):
-            first = hidden_unit(network, unit, readings)
-            second = hidden_unit(network, unit + 1, readings)
-            third = hidden_unit(network, unit + 2, readings)
-            fourth = hidden_unit(network, unit + 3, readings)
-            for index in range(SECTOR):
-                far, between = distance[index], bearing[index] - edge
-                output[index] += (vote(first, far, between) + vote(second, far, between)) + (
-                    vote(third, far, between) + vote(fourth, far, between)
-                )
-    for index in range(SECTOR):
-        blocked[index], weight[index] = interpretation(blocked[index]), confidence(weight[index])
-
-
-@hot_kernel
 def _sensor_model(
-    readings: Readings,
-    bearing: Floats,
-    distance: Floats,
-    edge: np.float32,
-    blocked: Floats,
-    weight: Floats,
-) -> None:
+    readings: Readings, distance: np.float32, bearing: np.float32
+) -> tuple[np.float32, np.float32]:
     """Elfes and Moravec: empty up to the nearest beam's echo, occupied at it, unknown beyond.
 
     The occupied band is grown by the robot's radius, so that both mappers mean the same by M.
     """
-    for index in range(SECTOR):
-        reading = readings[1] if bearing[index] - edge < 0.5 else readings[2]
-        beyond = distance[index] - reading
-        empty = beyond < -_GROWTH
-        echo = (reading < 1) & (beyond < _THICKNESS + _GROWTH)
-        strength = np.float32(empty | echo) * (np.float32(1) - _FADE * distance[index])
-        blocked[index] = np.float32(0.5) + strength * (_EMPTY if empty else _OCCUPIED)
-        weight[index] = _EVIDENCE * strength
+    reading = readings[1] if bearing < 0.5 else readings[2]
+    empty = distance - reading < -_GROWTH
+    echo = (reading < 1) & (distance - reading < _THICKNESS + _GROWTH)
+    strength = np.float32(empty | echo) * (np.float32(1) - _FADE * distance)
+    return np.float32(0.5) + strength * (_EMPTY if empty else _OCCUPIED), _EVIDENCE * strength

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..geometry import GROWTH, relative
-from ..truth.terrain import disc, grow
 from ..worlds import FREE
+from ..worlds.masks import disc, grow
 from .simulation import Simulation
 
 
@@ -15,11 +15,11 @@ def balanced_accuracy(simulation: Simulation) -> float:
     grown by 0.2 m, as M is. A cell of which the map knows nothing counts as wrong.
     """
     building, seen = simulation.building, simulation.seen
-    solid, resolution = building.cells != FREE, building.terrain.resolution
+    solid, resolution = building.cells != FREE, building.resolution
     rows, columns = np.nonzero(seen | solid & grow(seen, disc(0.1 / resolution, touching=False)))
     blocked = grow(solid, disc(GROWTH / resolution, touching=True))[rows, columns]
 
-    x, y, turn = relative(simulation.episode.rules.start, (0.0, 0.0, 0.0))
+    x, y, turn = relative(simulation.start, (0.0, 0.0, 0.0))
     points = complex(x, y) + np.exp(1j * turn) * (columns + 0.5 + 1j * (rows + 0.5)) * resolution
     model, _ = simulation.belief.map.query(points.real, points.imag)
     shares = [hits.mean() for hits in (model[blocked] > 0.5, model[~blocked] < 0.5) if hits.size]

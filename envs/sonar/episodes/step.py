@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel
-from ..belief.robot import Knowledge, allowed_distance, learn
-from ..geometry import Pose, compose, pose_of, relative
-from ..mapping import is_cramped
-from ..observation import OBSERVATION, observe, to_move
-from ..settings import ARRIVAL_PAY, ARRIVAL_RADIUS
+from ...common.kernels import hot_kernel, scratch
+from ..belief.reflex import clear_run
+from ..belief.robot import BeliefState, BodyState, Reading, learn, needs_room, step_seconds
+from ..belief.scans import Scan
+from ..geometry import BEAMS, Pose, compose, pose_of, relative, set_pose
+from ..observation import OBSERVATION, observe, observe_goal, to_move
+from ..tasks.base import Milestone
+from ..truth.body import Slippage, move, slip
 from ..truth.coverage import Coverage, look
-from ..truth.noise import Stream, normal
+from ..truth.noise import Stream
 from ..truth.people import walk
-from ..truth.simulator import World, move, scan
+from ..truth.rays import Doubles, new_rays
+from ..truth.sonar import Scene, Sonar, measure
 
 TOTALS = ("coverage", "distance", "time", "pose_error")
 REWARD_PARTS = ("reward_gain", "reward_time", "reward_collision", "reward_finish")
@@ -24,143 +27,117 @@ REPORT = np.dtype(
         *OBSERVATION,
         ("action", "f4", (2,)),
         ("true_pose", "f8", (3,)),
-        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS)),
-        ("collisions", "i8"),
-        *((name, "?") for name in ("terminated", "truncated", "cramped", "active")),
+        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS, "earned")),
+        *((name, "i8") for name in ("collisions", "seen")),
+        *((name, "?") for name in ("terminated", "truncated", "at_milestone", "needs_room")),
     ],
     align=True,
 )
-"""All that passes between Python and the step. `cramped` asks for the map to be grown."""
+"""All that passes between Python and the step, and the episode's score. `seen` counts samples of
+the floor, and `earned` sums gains and payouts. The last two ask Python to attend to the episode."""
 
-TALLY = np.dtype(
-    [(name, "i8") for name in ("steps", "seen", "collisions", "arrivals")]
-    + [(name, "f8") for name in ("distance", "time", "earned")]
-)
+
+class TrueRobot(NamedTuple):
+    """The simulated body."""
+
+    pose: Doubles
+    """On the building's grid."""
+    sonar: Sonar
+    ranges: Doubles
+    """What each of its mounts last measured, unless they are a ring."""
+    noise: Stream
+    slippage: Slippage
+    slips: Stream
+    """Drift has a stream of its own, so that it does not change what the sonar hears."""
 
 
 class Rules(NamedTuple):
-    """What is fixed for an episode. Poses are on the terrain's grid."""
+    """How an episode is scored. Poses are on the building's grid."""
 
     origin: Pose
     """The grid's pose in the world."""
     start: Pose
-    goal: Pose
-    arrivals: int
-    """How many end the episode: 0 when exploring, 2 when the second is back at the start."""
-    coverage_goal: float
+    milestone: Milestone
     max_steps: int
-    confidence_pay: float
-    """Per square metre."""
     coverage_pay: float
-    """Per cell of the coverage lattice."""
-    purse: float
-    """What the whole floor can earn."""
-    time_cost: float
-    collision_cost: float
-    drift: tuple[float, float, float, float]
+    """For each sample of the floor."""
+    reflex: bool
 
 
 class Episode(NamedTuple):
-    """One env's whole state."""
+    """One env's whole state, by owner: the building, the robot, what it believes, and the task."""
 
-    rules: Rules
-    world: World
+    scene: Scene
     coverage: Coverage
-    knowledge: Knowledge
-    tally: NDArray[Any]
-    slips: Stream
-    """Drift has a stream of its own, so that it does not change what the sonar hears."""
+    robot: TrueRobot
+    belief: BeliefState
+    rules: Rules
 
 
 @hot_kernel
 def advance(episode: Episode, report: Any) -> None:
     """Carry out the report's action and fill in the rest. An episode's first call only looks."""
-    rules, world, knowledge = episode.rules, episode.world, episode.knowledge
-    tally = episode.tally[0]
-    first = knowledge.grid.ledger[0]["scans"] == 0
+    scene, coverage, robot, belief, rules = episode
+    tally, body = belief.tally[0], belief.body
+    first = tally["readings"] == 0
     motion, driven, seconds, collided = (0.0, 0.0, 0.0), 0.0, 0.0, False
     if not first:
         turn, distance = to_move(report["action"])
-        distance = allowed_distance(knowledge, turn, distance)
-        motion, driven, seconds, collided = _carry_out(episode, turn, distance)
-        tally["steps"] += 1
-        tally["distance"] += driven
-        tally["time"] += seconds
-        tally["collisions"] += collided
+        if rules.reflex:
+            distance = min(distance, clear_run(belief.scan, body.radius, turn, body.blind_stride))
+        motion, driven, seconds, collided = _carry_out(scene, robot, body, turn, distance)
 
-    scan(world, knowledge.sonar, knowledge.measured)
-    fresh = 0
+    pose, rays, fresh = pose_of(robot.pose), new_rays(), 0
+    scan = Scan(scratch(BEAMS, np.float32), scratch(BEAMS, np.float32), belief.scan.reach)
+    measure(scene, robot.sonar, pose, robot.noise, rays, scan, robot.ranges)
     if first or driven > 0:
-        fresh = look(episode.coverage, world.pose[0], world.pose[1], world.fan.depth, False)
-        tally["seen"] += fresh
-    gain = rules.confidence_pay * learn(knowledge, motion, collided) + rules.coverage_pay * fresh
-    tally["earned"] += gain
-    report["coverage"] = tally["seen"] / episode.coverage.total
+        fresh = look(coverage, pose[0], pose[1], rays.depth, False)
 
-    payout, terminated = (0.0, False) if first else _judge(episode, report["coverage"])
-    report["reward_gain"], report["reward_finish"] = 0.0 if first else gain, payout
-    report["reward_time"] = -rules.time_cost * seconds
-    report["reward_collision"] = -rules.collision_cost if collided else 0.0
-    report["reward"] = gain + payout + report["reward_time"] + report["reward_collision"]
-    report["terminated"] = terminated
-    report["truncated"] = not terminated and tally["steps"] >= rules.max_steps
+    pay = learn(belief, Reading(motion, scan, collided, seconds))
+    observe(belief, collided, report)
 
-    truth, believed = relative(rules.start, pose_of(world.pose)), knowledge.pose
+    gain = pay.gain + rules.coverage_pay * fresh
+    report["reward_gain"], report["reward_finish"] = 0.0 if first else gain, 0.0
+    report["reward_time"], report["reward_collision"] = pay.time, pay.collision
+    report["reward"] = gain + pay.time + pay.collision
+    report["earned"] += gain
+    report["seen"] += fresh
+    report["distance"] += driven
+    report["coverage"] = report["seen"] / coverage.total
+    report["time"], report["collisions"] = tally["time"], tally["collisions"]
+    report["terminated"], report["truncated"] = False, tally["readings"] > rules.max_steps
+    report["needs_room"] = needs_room(belief)
+    locate(rules, pose, pose_of(belief.pose), report)
+    report["at_milestone"] &= not first
+
+
+@hot_kernel
+def locate(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
+    """Report where the robot is: in the world, against its estimate, and against the milestone."""
+    truth, (x, y, radius, coverage) = relative(rules.start, pose), rules.milestone
+    set_pose(report["true_pose"], compose(rules.origin, pose))
     report["pose_error"] = math.sqrt((truth[0] - believed[0]) ** 2 + (truth[1] - believed[1]) ** 2)
-    true_pose = report["true_pose"]
-    true_pose[0], true_pose[1], true_pose[2] = compose(rules.origin, pose_of(world.pose))
-    report["distance"], report["time"] = tally["distance"], tally["time"]
-    report["collisions"] = tally["collisions"]
-    report["cramped"] = is_cramped(knowledge.grid, believed[0], believed[1])
-    observe(knowledge, collided, relative(rules.start, current_goal(episode)), report)
+    is_near = (x - pose[0]) ** 2 + (y - pose[1]) ** 2 <= radius**2
+    report["at_milestone"] = is_near and report["coverage"] >= coverage
+    observe_goal(believed, relative(rules.start, (x, y, 0.0)), report)
 
 
 @hot_kernel
-def current_goal(episode: Episode) -> Pose:
-    """The goal, or the start once the robot is on its way home."""
-    homeward = episode.rules.arrivals == 2 and episode.tally[0]["arrivals"] > 0
-    return episode.rules.start if homeward else episode.rules.goal
-
-
-@hot_kernel
-def _carry_out(episode: Episode, turn: float, distance: float) -> tuple[Pose, float, float, bool]:
+def _carry_out(
+    scene: Scene, robot: TrueRobot, body: BodyState, turn: float, distance: float
+) -> tuple[Pose, float, float, bool]:
     """Move the body and the people. Returns odometry's report, metres, seconds and contact."""
-    world, build = episode.world, episode.world.build
-    per_metre, per_turn, per_step, veer = episode.rules.drift
-    slip, stretch = 0.0, 1.0
-    if (per_metre or per_turn or per_step or veer) and (turn or distance):
-        slip = math.hypot(per_turn * turn, per_step) * normal(episode.slips) + veer * distance
-        stretch = min(max(1 + per_metre * normal(episode.slips), 0.5), 1.5)
-
-    turning = abs(turn) / build.turn_rate
-    _let_people_walk(world, turning)
-    driven = move(world, turn + slip, distance * stretch)
-    rest = driven / build.speed + build.scan_duration
-    _let_people_walk(world, rest)
+    askew, stretch = slip(robot.slippage, turn, distance, robot.slips)
+    _let_people_walk(scene, robot.pose, body.radius, step_seconds(body, turn, 0.0)[0], robot.noise)
+    driven = move(scene, robot.pose, body.radius, turn + askew, distance * stretch)
+    turning, rest = step_seconds(body, turn, driven)
+    _let_people_walk(scene, robot.pose, body.radius, rest, robot.noise)
     motion = (driven / stretch * math.cos(turn), driven / stretch * math.sin(turn), turn)
     return motion, driven, turning + rest, driven < distance * stretch - 1e-9
 
 
 @hot_kernel
-def _let_people_walk(world: World, seconds: float) -> None:
-    robot = (world.pose[0], world.pose[1], world.build.radius)
-    walk(world.terrain, world.walkers, seconds, robot, world.stream)
-
-
-@hot_kernel
-def _judge(episode: Episode, coverage: float) -> tuple[float, bool]:
-    """The payout that is due now, and whether the task is done."""
-    rules, tally, pose = episode.rules, episode.tally[0], episode.world.pose
-    if rules.arrivals == 0:
-        done = coverage >= rules.coverage_goal
-        payout = done * max(rules.purse - tally["earned"], 0.0)
-        tally["earned"] += payout  # so that stepping on past the end does not pay it again
-        return payout, done
-    x, y, _ = current_goal(episode)
-    if (
-        tally["arrivals"] < rules.arrivals
-        and math.hypot(x - pose[0], y - pose[1]) <= ARRIVAL_RADIUS
-    ):
-        tally["arrivals"] += 1
-        return ARRIVAL_PAY, tally["arrivals"] == rules.arrivals
-    return 0.0, tally["arrivals"] == rules.arrivals
+def _let_people_walk(
+    scene: Scene, pose: NDArray[np.float64], radius: float, seconds: float, stream: Stream
+) -> None:
+    walk(scene.terrain, scene.people, seconds, (pose[0], pose[1], radius), stream)

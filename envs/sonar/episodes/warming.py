@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel, prefetch
-from ..belief.local import WINDOW
+from ..belief.cells import cell_of
 from ..geometry import RANGE, VIEW, pose_of
-from ..mapping import cell_of
 from .step import Episode
 
 CACHED = 12
@@ -23,21 +22,13 @@ Place = tuple[int, int, int, int]
 @hot_kernel
 def warm(episode: Episode) -> None:
     """Ask for the cells that the next step reads, all at once rather than one miss at a time."""
-    terrain, coverage, grid = episode.world.terrain, episode.coverage, episode.knowledge.grid
-    x, y, _ = pose_of(episode.world.pose)
+    terrain, coverage, belief = episode.scene.terrain, episode.coverage, episode.belief
+    x, y, _ = pose_of(episode.robot.pose)
     size, pitch = terrain.resolution, coverage.sight.pitch
-    _warm_disc(_place(terrain.open_cells), y / size, x / size, min(RANGE / size, 64))
-    _warm_disc(_place(terrain.surface), y / size, x / size, min(RANGE / size, 64))
-    _warm_disc(
-        _place(coverage.unseen),
-        y / pitch + coverage.shift,
-        x / pitch + coverage.shift,
-        RANGE / pitch,
-    )
-    row, column = cell_of(grid, episode.knowledge.pose[0], episode.knowledge.pose[1])
-    _warm_disc(_place(grid.best), float(row), float(column), WINDOW * 0.6)
-    _warm_disc(_place(grid.model), float(row), float(column), VIEW * 1.2)
-    _warm_disc(_place(grid.evidence), float(row), float(column), VIEW * 1.2)
+    _warm_disc(_place(terrain.codes), y / size, x / size, min(RANGE / size, 64))
+    _warm_disc(_place(coverage.samples), y / pitch, x / pitch, RANGE / pitch)
+    row, column = cell_of(belief.map.grid, belief.pose[0], belief.pose[1])
+    _warm_disc(_place(belief.map.grid.cells), float(row), float(column), VIEW * 1.2)
 
 
 @hot_kernel

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel
-from ..belief.local import Floats
-from ..geometry import BEAM_SPACING, BEAMS, CELL, Pose, compose
-from ..mapping import Grid, cell_of
+from ..belief.cells import Grid, cell_of
+from ..belief.scans import Scan
+from ..geometry import CELL, Floats, Pose, compose
 
 NEAR = 1.3
 """Metres within which a scan speaks of hazards."""
@@ -43,39 +43,47 @@ def new_hazards(shape: tuple[int, ...]) -> Hazards:
     return Hazards(clearance, np.full(shape, UNSEEN, np.uint8), bumps, given_up)
 
 
-@hot_kernel
-def echo_points(pose: Pose, sonar: Floats, measured: Floats, reach: float, out: Floats) -> int:
-    """Where the near echoes can be, as x in `out[0]` and y in `out[1]`. Returns their number.
+class Echoes(NamedTuple):
+    """Points on the map where the near echoes of a scan can be."""
 
-    Neighbouring cones overlap, so between two beams nothing is nearer than the longer reading.
-    """
-    count = 0
-    for half in range(2 * BEAMS):
-        right, left = half // 2, (half + 1) // 2 % BEAMS
-        distance = max(sonar[right], sonar[left]) * reach
-        if measured[right] and measured[left] and distance < min(NEAR + 0.5, reach):
-            bearing = pose[2] + half * BEAM_SPACING / 2
-            out[0, count] = pose[0] + distance * math.cos(bearing)
-            out[1, count] = pose[1] + distance * math.sin(bearing)
+    x: Floats
+    y: Floats
+
+
+def near_echoes(pose: Pose, scan: Scan) -> Echoes:
+    """Cones overlap, so between two beams nothing is nearer than the longer reading."""
+    x, y = np.empty((2, 2 * len(scan.ranges)), np.float32)
+    count = _place_echoes(pose, scan, Echoes(x, y))
+    return Echoes(x[:count], y[:count])
+
+
+@hot_kernel
+def _place_echoes(pose: Pose, scan: Scan, echoes: Echoes) -> int:
+    count, beams = 0, len(scan.ranges)
+    for half in range(2 * beams):
+        right, left = half // 2, (half + 1) // 2 % beams
+        distance = max(scan.ranges[right], scan.ranges[left]) * scan.reach
+        if scan.measured[right] and scan.measured[left] and distance < min(NEAR + 0.5, scan.reach):
+            bearing = pose[2] + half * math.pi / beams
+            echoes.x[count] = pose[0] + distance * math.cos(bearing)
+            echoes.y[count] = pose[1] + distance * math.sin(bearing)
             count += 1
     return count
 
 
 @hot_kernel
-def clearance_at(x: float, y: float, echoes: Floats, count: int) -> float:
-    """Metres from a point to the nearest of `echo_points`."""
+def clearance_at(x: float, y: float, echoes: Echoes) -> float:
+    """Metres from a point to the nearest echo."""
     nearest = np.float32(4)
-    for index in range(count):
-        across, up = echoes[0, index] - np.float32(x), echoes[1, index] - np.float32(y)
+    for index in range(len(echoes.x)):
+        across, up = echoes.x[index] - np.float32(x), echoes.y[index] - np.float32(y)
         squared = across * across + up * up
         nearest = squared if squared < nearest else nearest
     return math.sqrt(nearest)
 
 
 @hot_kernel
-def note_scan(
-    hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Floats, count: int
-) -> None:
+def note_scan(hazards: Hazards, grid: Grid, pose: Pose, measured: Floats, echoes: Echoes) -> None:
     """Record the clearance of the cells around the robot."""
     row, column = cell_of(grid, pose[0], pose[1])
     centre_x, centre_y = round(pose[0] / CELL) * CELL, round(pose[1] / CELL) * CELL
@@ -88,12 +96,12 @@ def note_scan(
             distance = math.sqrt((x - pose[0]) ** 2 + (y - pose[1]) ** 2)
             if distance > NEAR or not (whole or _was_measured(pose, measured, x, y)):
                 continue
-            clearance, before = clearance_at(x, y, echoes, count), hazards.seen_from[cell]
-            roomier = 100 * clearance > hazards.clearance[cell] + 5
+            clearance, before = clearance_at(x, y, echoes), int(hazards.seen_from[cell])
+            roomier = 100 * clearance - 5 > hazards.clearance[cell]
             if 100 * distance > (max(before - _NEARER, _SURE) if roomier else before + _FURTHER):
                 hazards.seen_from[cell] = min(before + _AGEING, _OLDEST)
                 continue
-            if _in_shadow(pose, x, y, distance, echoes, count):
+            if _in_shadow(pose, x, y, distance, echoes):
                 continue
             hazards.clearance[cell], hazards.seen_from[cell] = 100 * clearance, 100 * distance
 
@@ -101,16 +109,16 @@ def note_scan(
 @hot_kernel
 def _was_measured(pose: Pose, measured: Floats, x: float, y: float) -> bool:
     bearing = math.atan2(y - pose[1], x - pose[0]) - pose[2]
-    return measured[round(bearing / BEAM_SPACING) % BEAMS] > 0
+    return measured[round(bearing / math.tau * len(measured)) % len(measured)] > 0
 
 
 @hot_kernel
-def _in_shadow(pose: Pose, x: float, y: float, distance: float, echoes: Floats, count: int) -> bool:
+def _in_shadow(pose: Pose, x: float, y: float, distance: float, echoes: Echoes) -> bool:
     """Whether a point lies well behind an echo, where the scan says nothing."""
     cos, sin = (x - pose[0]) / (distance + 1e-9), (y - pose[1]) / (distance + 1e-9)
     hidden = False
-    for index in range(count):
-        across, up = echoes[0, index] - pose[0], echoes[1, index] - pose[1]
+    for index in range(len(echoes.x)):
+        across, up = echoes.x[index] - pose[0], echoes.y[index] - pose[1]
         along = across * cos + up * sin
         hidden |= (along < distance - 0.12) & (abs(across * sin - up * cos) < 0.14 * along)
     return hidden

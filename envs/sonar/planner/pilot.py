@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....robot.body import Body
 from ...common.kernels import hot_kernel
-from ..belief.local import Floats
-from ..belief.ring import scan_duration
-from ..belief.robot import blind_stride
-from ..geometry import BEAM_SPACING, BEAMS, CELL, STRIDE, Pose, wrap
-from ..mapping import Grid, MapSettings, SonarMap, cell_of
-from ..observation import Observation, observed_pose, to_action
-from ..utility import METRE, Utility
+from ..belief.cells import Grid, cell_of, confidence_of
+from ..belief.reflex import blind_stride
+from ..belief.robot import BeliefView
+from ..belief.scans import new_scan, scan_duration
+from ..geometry import CELL, STRIDE, Pose, wrap
+from ..mapping import MapSettings, MapView
+from ..observation import Observation, to_action
+from ..utility import METRE, GoalUtility, Utility
 from . import NEVER, STRAIGHT, Costs, Values
-from .hazards import Hazards, clearance_at, echo_points, note_bump, note_scan
+from .following import FollowedMap
+from .hazards import Echoes, Hazards, clearance_at, near_echoes, note_bump, note_scan
 
 BUDGET = 500_000
 """Cells through which one decision may propagate utility."""
@@ -38,32 +40,63 @@ class Caution(NamedTuple):
     anywhere: float = 0.07
 
 
-class Pilot:
-    """Keeps a map and a plan of its own, and chooses moves that climb the plan's utility.
+class Facts(NamedTuple):
+    """All that a policy may know of an env."""
 
-    Attributes:
-        pose: the estimated pose at the last observation.
-        gain: the square metres of confidence that it brought.
-    """
+    body: Body
+    map_settings: MapSettings
+    belief: BeliefView | None
+    """None for a batch, whose robots each have their own."""
+
+    @classmethod
+    def of(cls, env: Any) -> "Facts":
+        """Those of `env`, or of the env inside its wrappers."""
+        inner = env.unwrapped
+        return cls(inner.body, inner.map_settings, getattr(inner, "belief_view", None))
+
+
+class _Driving(NamedTuple):
+    """A body's radius; the metres that it could drive in the time of a scan, and of a radian's
+    turn; and its driver's caution."""
+
+    radius: float
+    scan: float
+    turning: float
+    caution: Caution
+
+
+class _Plan(NamedTuple):
+    grid: Grid
+    hazards: Hazards
+    step: Costs
+    value: Values
+
+
+class Pilot:
+    """Keeps a plan over the robot's map, and chooses moves that climb the plan's utility."""
 
     def __init__(
         self,
-        body: Body,
-        settings: MapSettings,
-        utility: Callable[[SonarMap, float], Utility] = Utility,
+        facts: Facts,
+        utility: Callable[[MapView, float], Utility] = Utility,
         budget: int = BUDGET,
         caution: Caution = Caution(),  # noqa: B008
     ) -> None:
-        self.body, self.budget, self.caution = body, budget, caution
-        self.map = SonarMap(settings)
+        self.body = body = facts.body
+        self.budget = budget
+        self.map = FollowedMap(facts.map_settings, facts.belief)
         self.utility = utility(self.map, body.radius)
-        self.pose: Pose = (0.0, 0.0, 0.0)
-        self.gain = 0.0
-        self._measured = np.zeros(BEAMS, np.float32)
-        self._echoes, self._count = np.zeros((2, 2 * BEAMS), np.float32), 0
-        self._overheads = (scan_duration(body) * body.speed, _TURNING * body.speed / body.turn_rate)
+        self._scan = new_scan(facts.map_settings.reach)
+        self._echoes = near_echoes(self.pose, self._scan)
+        overheads = scan_duration(body) * body.speed, _TURNING * body.speed / body.turn_rate
+        self._driving = _Driving(float(body.radius), *overheads, caution)
         self._wanted, self._stalls = 0.0, 0
         self._way_back, self._must_retreat = math.pi, False
+
+    @property
+    def pose(self) -> Pose:
+        """The estimated pose at the last observation."""
+        return self.map.pose
 
     @property
     def cell(self) -> tuple[int, int]:
@@ -72,14 +105,13 @@ class Pilot:
 
     def see(self, observation: Observation) -> None:
         """Take in an observation: phases 1 and 2 of planning."""
-        before, pose, utility = self.pose, observed_pose(observation), self.utility
-        sonar, measured = (np.array(observation[key], np.float32) for key in ("sonar", "measured"))
-        collided = bool(observation["collision"][0])
-        self.pose, self._measured = pose, measured
-        self.gain = self.map.update(pose, sonar, measured, collided)
+        before, utility, collided = self.pose, self.utility, bool(observation["collision"][0])
+        self.map.see(observation)
+        pose, scan = self.pose, self._scan
+        scan.ranges[:], scan.measured[:] = observation["sonar"], observation["measured"]
         utility.follow_growth()
-        self._count = echo_points(pose, sonar, measured, self.map.mapper.reach, self._echoes)
-        note_scan(utility.hazards, utility.grid, pose, measured, self._echoes, self._count)
+        self._echoes = near_echoes(pose, scan)
+        note_scan(utility.hazards, utility.grid, pose, scan.measured, self._echoes)
 
         moved = math.dist(before[:2], pose[:2])
         self._stalls = self._stalls + 1 if moved < 0.3 * min(self._wanted, 0.15) else 0
@@ -88,7 +120,13 @@ class Pilot:
         self._must_retreat = collided and self._wanted > 0
         if collided or self._stalls > 1:
             note_bump(utility.hazards, utility.grid, pose)
-        utility.scanned(pose[0], pose[1])
+        utility.follow()
+
+    def aim(self, x: float, y: float, tolerance: float) -> None:
+        """Head for a point, if the utility is a `GoalUtility`."""
+        assert isinstance(self.utility, GoalUtility)
+        self.map.make_room(x, y)
+        self.utility.aim(x, y, tolerance)
 
     def plan(self) -> bool:
         """Phase 3, within the budget. Says whether the utility at the robot is final."""
@@ -106,41 +144,23 @@ class Pilot:
             return to_action(self._way_back - self.pose[2], _RETREAT)
         if utility.planner.value[self.cell] == NEVER:
             return to_action(0, 0)
-        turn, distance = _best_move(
-            utility.grid,
-            utility.hazards,
-            (utility.planner.step, utility.planner.value),
-            self.pose,
-            (self._echoes, self._count),
-            (float(self.body.radius), *self._overheads),
-            self.caution,
-        )
+        plan = _Plan(utility.grid, utility.hazards, utility.planner.step, utility.planner.value)
+        turn, distance = _best_move(plan, self.pose, self._echoes, self._driving)
         # Where the plan leads and the sonar shows no way, it only turns, which counts as a stall.
         self._wanted = distance or STRIDE
-        if not self._measured[round(turn / BEAM_SPACING) % BEAMS]:
+        measured = self._scan.measured
+        if not measured[round(turn / math.tau * len(measured)) % len(measured)]:
             self._wanted = distance = min(distance, blind_stride(self.body))
         return to_action(turn, distance)
 
 
 @hot_kernel
-def _best_move(
-    grid: Grid,
-    hazards: Hazards,
-    plan: tuple[Costs, Values],
-    pose: Pose,
-    near: tuple[Floats, int],
-    body: tuple[float, float, float],
-    caution: Caution,
-) -> tuple[float, float]:
-    """Section 3's search for the next action: a turn and a distance.
-
-    `near` is the `echo_points`. `body` is the radius, and the metres that could be driven in the
-    time of a scan and of a radian's turn.
-    """
-    (step, value), (echoes, count), (radius, scan, turning) = plan, near, body
+def _best_move(plan: _Plan, pose: Pose, echoes: Echoes, driving: _Driving) -> tuple[float, float]:
+    """Section 3's search for the next action: a turn and a distance."""
+    (grid, hazards, step, value), (radius, scan, turning, caution) = plan, driving
     x, y, heading = pose
     here, pace = value[cell_of(grid, x, y)], STRIDE / _PACES
-    least = min(radius + _GAP, clearance_at(x, y, echoes, count) - 1e-3)
+    least = min(radius + _GAP, clearance_at(x, y, echoes) - 1e-3)
     best, best_turn, best_distance, wish, wished_turn = 0.0, 0.0, 0.0, 0.0, 0.0
     for index in range(_HEADINGS):
         turn = wrap(index * math.tau / _HEADINGS)
@@ -150,13 +170,13 @@ def _best_move(
             distance = paces * pace
             at_x, at_y = x + distance * cos, y + distance * sin
             cell = cell_of(grid, at_x, at_y)
-            spent += step[cell] * STRAIGHT * pace / CELL
+            spent += float(step[cell]) * STRAIGHT * pace / CELL
             if distance > _SAFE_STRIDE and hazards.seen_from[cell] > _VERIFIED:
                 doubt = caution.beside_obstacles * (hazards.clearance[cell] < _BESIDE)
-                doubt += caution.on_thin_evidence * (grid.evidence[cell] < _THIN)
+                doubt += caution.on_thin_evidence * (confidence_of(grid, grid.cells[cell]) < _THIN)
                 spent += (doubt + caution.anywhere) * METRE * pace
             worth = (here - value[cell]) / spent
-            is_open = is_open and clearance_at(at_x, at_y, echoes, count) >= least
+            is_open = is_open and clearance_at(at_x, at_y, echoes) >= least
             if not is_open and distance > 0.3:
                 break
             if is_open and worth > best:

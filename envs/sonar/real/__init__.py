@@ -16,12 +16,13 @@ from ....robot.errors import RobotError
 from ....robot.health import Health
 from ....robot.link import Link
 from ...common.checks import check_keywords
-from ..belief.ring import Pings, to_bearings
-from ..belief.robot import BLIND_STRIDE, clear_run
-from ..geometry import BEAM_SPACING, BEAMS, compose
+from ..base import Info
+from ..belief.reflex import BLIND_STRIDE, clear_run
+from ..belief.scans import Pings, scan_of
+from ..geometry import BEAM_SPACING, compose
 from ..observation import Observation, checked_action, to_move
 from .drivers import driver_class, robot_settings
-from .readings import Info, Reading, ReadingsEnv, RealSettings
+from .readings import ReadingsEnv, RealSettings, Telemetry
 
 OFF_COURSE = math.radians(10)
 """A turn that ends farther than this from its goal is followed by no drive."""
@@ -100,7 +101,7 @@ class RealRobotEnv(ReadingsEnv):
             self._scan = [self._volley()]
         self._scanned_at = self.robot.pose
         self._health = Health(self.body.sonar, self._ranges())
-        return self.begin(self._reading(collided=False))
+        return self.begin(self._telemetry(collided=False))
 
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, Info]:
         """Turn, drive and scan. The robot is at rest when this returns, and when it raises."""
@@ -113,9 +114,9 @@ class RealRobotEnv(ReadingsEnv):
                 self._scan = [self._volley()]
             else:
                 collided = self._look_around()
-            reading = self._reading(collided)
-            self._health.check(self._ranges(), math.hypot(*reading.motion[:2]), collided)
-        return self.absorb(reading)
+            telemetry = self._telemetry(collided)
+            self._health.check(self._ranges(), math.hypot(*telemetry.motion[:2]), collided)
+        return self.absorb(telemetry)
 
     def close(self) -> None:
         """Stop the robot, release its port and close the window."""
@@ -134,10 +135,9 @@ class RealRobotEnv(ReadingsEnv):
     def _clear_run(self) -> float:
         """Metres ahead that are clear in the last scan, and in a fresh look: people move."""
         reach, fresh = self.map_settings.reach, self._volley()
-        sonar, measured = np.zeros((2, BEAMS), np.float32)
-        to_bearings(self._pings([*self._scan, fresh]), self.body.sonar.cone, reach, sonar, measured)
+        scan = scan_of(self._pings([*self._scan, fresh]), self.body.sonar.cone, reach)
         blind = BLIND_STRIDE if self._heard_silence_ahead(fresh) else 0.0
-        return clear_run(sonar, measured, reach, self.body.radius, 0.0, blind)
+        return clear_run(scan, float(self.body.radius), 0.0, blind)
 
     def _heard_silence_ahead(self, fresh: Volley) -> bool:
         """Whether a forward sonar that worked in the last scan has just had no pulse."""
@@ -180,11 +180,11 @@ class RealRobotEnv(ReadingsEnv):
             ]
         )
 
-    def _reading(self, collided: bool) -> Reading:
+    def _telemetry(self, collided: bool) -> Telemetry:
         robot = self.robot
         forward, left, turn = robot.pose.seen_from(self._scanned_at)
         self._scanned_at = robot.pose
-        return Reading((forward, left, turn), self._pings(self._scan), collided, robot.battery)
+        return Telemetry((forward, left, turn), self._pings(self._scan), collided, robot.battery)
 
     @contextmanager
     def _disconnecting_on_error(self) -> Iterator[None]:

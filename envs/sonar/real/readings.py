@@ -3,20 +3,18 @@
 import math
 import os
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ....robot.body import Body
 from ...common.checks import check_number
-from ..base import SonarEnv
-from ..belief.ring import Pings, scan_duration
-from ..belief.robot import Belief
+from ..base import Info, SonarEnv
+from ..belief.robot import Belief, Pay, Reading, step_seconds
+from ..belief.scans import Pings, scan_of
 from ..geometry import Pose
-from ..observation import OBSERVATION, Observation, observe
-from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
+from ..observation import OBSERVATION, PICTURE, Observation, draw_view, observe
+from ..settings import BeliefSettings
 
-Info = dict[str, Any]
 _RECORD = np.dtype(OBSERVATION, align=True)
 
 
@@ -38,8 +36,8 @@ class RealSettings(BeliefSettings):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """All that a robot sensed in one step.
+class Telemetry:
+    """All that a real robot reported of one step, as it is recorded.
 
     Attributes:
         motion: metres forward and left, and radians turned, since the last, by odometry.
@@ -55,57 +53,56 @@ class Reading:
 
 
 class ReadingsEnv(SonarEnv):
-    """Turns readings into the observations and rewards of `SonarExplore-v0`.
+    """Turns a robot's telemetry into the observations and rewards of `SonarExplore-v0`.
 
     Attributes:
-        reading: the latest.
-        steps: how many have followed the first.
+        telemetry: the latest.
+        steps: how many have followed the first scan.
     """
 
     def __init__(self, body: Body, settings: RealSettings, render_mode: str | None = None) -> None:
         super().__init__(Belief(body, settings), render_mode)
         self.settings = settings
-        self.reading: Reading | None = None
-        self.steps = 0
-        self._totals: Info = {}
+        self.telemetry: Telemetry | None = None
+        self.steps, self._distance = 0, 0.0
 
-    def begin(self, reading: Reading) -> tuple[Observation, Info]:
+    def begin(self, telemetry: Telemetry) -> tuple[Observation, Info]:
         """Forget the map, and take the scan that starts an episode."""
         self.belief.reset()
-        self.steps, self._totals = 0, {"distance": 0.0, "time": 0.0, "collisions": 0}
-        self.belief.update(reading.motion, reading.pings, reading.collided)
-        return self._outcome(reading, 0.0, 0.0)
+        self.steps, self._distance = 0, 0.0
+        self._take(telemetry, 0.0)
+        return self._outcome(telemetry, Pay(0.0, 0.0, 0.0))
 
-    def absorb(self, reading: Reading) -> tuple[Observation, float, bool, bool, Info]:
-        """Take a step's reading. Nothing tells a real robot that it has seen it all."""
-        body, (forward, left, turn) = self.body, reading.motion
-        driven = math.hypot(forward, left)
+    def absorb(self, telemetry: Telemetry) -> tuple[Observation, float, bool, bool, Info]:
+        """Take a step. Nothing tells a real robot that it has seen it all."""
+        driven, turn = math.hypot(*telemetry.motion[:2]), float(telemetry.motion[2])
+        self.steps, self._distance = self.steps + 1, self._distance + driven
         # The body's own figures give the time, as in simulation, so that returns can be compared.
-        seconds = abs(turn) / body.turn_rate + driven / body.speed + scan_duration(body)
-        self.steps += 1
-        self._totals["distance"] += driven
-        self._totals["time"] += seconds
-        self._totals["collisions"] += reading.collided
-        gain = self.belief.update(reading.motion, reading.pings, reading.collided)
-        observation, info = self._outcome(reading, gain, seconds)
-        reward = info["reward_gain"] + info["reward_time"] + info["reward_collision"]
-        return observation, reward, False, self.steps >= self.settings.max_steps, info
+        pay = self._take(telemetry, sum(step_seconds(self.belief.knowledge.body, turn, driven)))
+        observation, info = self._outcome(telemetry, pay)
+        return observation, sum(pay), False, self.steps >= self.settings.max_steps, info
 
     def save_map(self, path: str | os.PathLike[str]) -> None:
         """Write the map as a ROS map, in the frame of the robot's start."""
         self.map.save(path)
 
-    def _outcome(self, reading: Reading, gain: float, seconds: float) -> tuple[Observation, Info]:
-        self.reading = reading
-        record = np.zeros(1, _RECORD)
-        observe(self.belief.knowledge, reading.collided, (0.0, 0.0, 0.0), record[0])
-        info = self._totals | {
-            "reward_gain": PAY_PER_SQUARE_METRE * gain,
-            "reward_time": 0.0 - self.settings.time_cost * seconds,
-            "reward_collision": 0.0 - self.settings.collision_cost * reading.collided,
-        }
-        if reading.battery is not None:
-            info["battery"] = reading.battery
-        if self.render_mode:
-            self._show(restart=self.steps == 0)
-        return {key: record[key][0].copy() for key in self.observation_space}, info  # type: ignore
+    def _take(self, telemetry: Telemetry, seconds: float) -> Pay:
+        forward, left, turn = map(float, telemetry.motion)
+        scan = scan_of(telemetry.pings, self.body.sonar.cone, self.map_settings.reach)
+        reading = Reading((forward, left, turn), scan, bool(telemetry.collided), seconds)
+        return self.belief.update(reading)
+
+    def _outcome(self, telemetry: Telemetry, pay: Pay) -> tuple[Observation, Info]:
+        self.telemetry, knowledge = telemetry, self.belief.knowledge
+        record, picture = np.zeros(1, _RECORD), np.empty(PICTURE, np.uint8)
+        observe(knowledge, bool(telemetry.collided), record[0])
+        draw_view(knowledge.map.grid, self.belief.pose, picture)
+        info = {name: knowledge.tally[name].item() for name in ("time", "collisions")}
+        info |= {f"reward_{name}": part + 0.0 for name, part in pay._asdict().items()}
+        info["distance"] = self._distance
+        if telemetry.battery is not None:
+            info["battery"] = telemetry.battery
+        if self.render_mode == "human":
+            self.render()
+        keys = self.observation_space.spaces  # pyright: ignore
+        return {key: picture if key == "map" else record[key][0].copy() for key in keys}, info

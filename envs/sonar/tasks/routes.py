@@ -9,9 +9,10 @@ from ...common.kernels import hot_kernel
 from ..geometry import Pose
 from ..planner import NEVER, Planner
 from ..settings import ARRIVAL_RADIUS
+from ..truth.building import Building
 from ..truth.motion import free_run
-from ..truth.simulator import coordinates
-from ..truth.terrain import Building, Mask, Terrain
+from ..truth.terrain import Terrain
+from ..worlds.masks import Mask
 
 NEAREST_GOAL = 3.0
 """Metres from the start, in a straight line, within which no goal is drawn."""
@@ -32,7 +33,7 @@ def draw_goal(
 
 def given_goal(building: Building, region: Mask, given: object) -> Pose:
     """A user's goal on the grid, if the robot can get near enough to it."""
-    goal = building.to_grid(coordinates("goal", given, "x, y"))
+    goal = building.place("goal", given, "x, y")
     if not (region & (_distances(building, goal) <= ARRIVAL_RADIUS)).any():
         raise ValueError(
             f"The robot cannot get within {ARRIVAL_RADIUS} m of goal {given} in "
@@ -48,7 +49,7 @@ def shortest_route(building: Building, region: Mask, start: Pose, goal: Pose) ->
     cell = building.foothold(start[0], start[1])
     assert cell is not None
     planner.propagate(until=cell)
-    points = (planner.path(*cell)[:, ::-1] + 0.5) * building.terrain.resolution
+    points = (planner.path(*cell)[:, ::-1] + 0.5) * building.resolution
     points[0] = start[:2]
     length = _taut_length(building.terrain, points, building.radius)
     # The path ends on a cell's centre, which is a little inside the circle of arrival.
@@ -58,8 +59,8 @@ def shortest_route(building: Building, region: Mask, start: Pose, goal: Pose) ->
 
 def _distances(building: Building, point: Pose) -> NDArray[np.float32]:
     y, x = (
-        (np.arange(side, dtype=np.float32) + 0.5) * building.terrain.resolution - centre
-        for side, centre in zip(building.cells.shape, (point[1], point[0]), strict=True)
+        (np.arange(side, dtype=np.float32) + 0.5) * building.resolution - centre
+        for side, centre in zip(building.terrain.codes.shape, (point[1], point[0]), strict=True)
     )
     return np.sqrt(y[:, None] ** 2 + x**2)
 

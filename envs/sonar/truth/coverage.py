@@ -7,65 +7,77 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel
-from .rays import RAY_SPACING, RAYS
-from .terrain import Mask
+from ...common.kernels import hot_kernel, scratch
+from ..worlds.masks import Mask
+from .rays import RAY_SPACING, RAYS, Doubles
 
 _PITCH = 0.1  # metres; a finer plan is sampled at about this spacing
 _PHASES = 4  # positions of the robot across a cell for which a stencil is kept
+_BLOCK = 32  # cells of a wedge that are weighed at once
+_MOST_IN_SIGHT = 8192  # on the finest lattice, of 0.067 m
+_SEEN, _FLOOR, _ELSEWHERE = 0, 1, 2
 
 
 class Sight(NamedTuple):
     """The cells in range, by the wedge between two rays that they lie in and then by distance."""
 
     distance: NDArray[np.float32]
-    """[phase, wedge, cell], in metres. Each wedge ends with infinity."""
-    offset: NDArray[np.int8]
-    """[phase, wedge, cell, row or column]."""
+    """[phase, cell, wedge], in metres. Each wedge is filled up with infinity."""
+    offset: NDArray[np.int16]
+    """[phase, wedge, cell]: 256 × rows + columns."""
     pitch: float
-    reach: float
 
 
 class Coverage(NamedTuple):
-    """The floor that is still to be seen, on a lattice with a margin of one sonar range."""
+    """What has been in sight, on a lattice."""
 
-    unseen: NDArray[np.uint8]
+    samples: NDArray[np.uint8]
     sight: Sight
     shift: float
-    """Add this to a position over the pitch to get its place on the lattice."""
+    """A position over the pitch, plus this and less `margin`, is its place on the lattice."""
+    margin: int
     total: int
+    """The samples of the reachable floor."""
 
 
-def new_coverage(floor: Mask, resolution: float, reach: float) -> Coverage:
-    """Nothing of `floor` seen yet."""
+def new_coverage(
+    floor: Mask, resolution: float, reach: float, earlier: Coverage | None = None
+) -> Coverage:
+    """Nothing of `floor` seen yet, but for what was seen in an `earlier` state of the building."""
     stride = max(1, round(_PITCH / resolution))
-    samples = floor[stride // 2 :: stride, stride // 2 :: stride]
-    margin = math.ceil(reach / (stride * resolution)) + 2
-    unseen = np.zeros((samples.shape[0] + 2 * margin, samples.shape[1] + 2 * margin), np.uint8)
-    unseen[margin:-margin, margin:-margin] = samples
-    shift = margin + 0.5 - (stride // 2 + 0.5) / stride
-    total = max(int(np.count_nonzero(samples)), 1)
-    return Coverage(unseen, sight_stencil(stride * resolution, reach), shift, total)
+    counted = floor[stride // 2 :: stride, stride // 2 :: stride]
+    samples = np.full((counted.shape[0] + 2, counted.shape[1] + 2), _ELSEWHERE, np.uint8)
+    samples[1:-1, 1:-1] -= counted
+    if earlier is not None:
+        samples[earlier.samples == _SEEN] = _SEEN
+    # Starts lie exactly between two phases, so the size of the shift decides how they round.
+    margin = math.ceil(reach / (stride * resolution)) + 1
+    shift, total = margin + 1.5 - (stride // 2 + 0.5) / stride, int(np.count_nonzero(counted))
+    return Coverage(samples, _stencil(stride * resolution, reach), shift, margin, max(total, 1))
+
+
+def count_seen(coverage: Coverage) -> int:
+    """The samples of the reachable floor that have been in sight."""
+    return coverage.total - int(np.count_nonzero(coverage.samples == _FLOOR))
 
 
 def was_seen(coverage: Coverage, floor: Mask, resolution: float) -> Mask:
-    """The cells of `floor` whose nearest sample has been seen."""
-    rows, columns = (
-        ((np.arange(side) + 0.5) * resolution / coverage.sight.pitch + coverage.shift).astype(int)
-        for side in floor.shape
-    )
-    fresh = new_coverage(floor, resolution, coverage.sight.reach)
-    return floor & (fresh.unseen > coverage.unseen)[np.ix_(rows, columns)]
+    """The cells of `floor` whose nearest sample is on it, and has been seen."""
+    stride = round(coverage.sight.pitch / resolution)
+    seen = np.pad(floor[stride // 2 :: stride, stride // 2 :: stride], 1)
+    seen &= coverage.samples == _SEEN
+    shift = coverage.shift - coverage.margin
+    rows, columns = (((np.arange(side) + 0.5) / stride + shift).astype(int) for side in floor.shape)
+    return floor & seen[np.ix_(rows, columns)]
 
 
 @lru_cache(maxsize=8)
-def sight_stencil(pitch: float, reach: float) -> Sight:
-    """The stencil for cells `pitch` metres wide, out to `reach`."""
+def _stencil(pitch: float, reach: float) -> Sight:
     span = math.ceil(reach / pitch) + 1
     rows, columns = np.mgrid[-span : span + 1, -span : span + 1].reshape(2, -1)
-    longest = span + math.ceil(RAY_SPACING * span**2)
+    longest = _BLOCK + span + math.ceil(RAY_SPACING * span**2)
     distances = np.full((_PHASES**2, RAYS, longest), np.inf, np.float32)
-    offsets = np.zeros((*distances.shape, 2), np.int8)
+    offsets = np.zeros(distances.shape, np.int16)
     for phase in range(_PHASES**2):
         up, right = ((part + 0.5) / _PHASES - 0.5 for part in divmod(phase, _PHASES))
         distance = np.hypot(rows - up, columns - right) * pitch
@@ -75,29 +87,41 @@ def sight_stencil(pitch: float, reach: float) -> Sight:
         wedge = wedge[order] % RAYS
         place = np.arange(len(order)) - np.searchsorted(wedge, wedge)
         distances[phase, wedge, place] = distance[order]
-        offsets[phase, wedge, place] = np.column_stack((rows[order], columns[order]))
-    used = int(np.isfinite(distances).sum(axis=2).max()) + 1
-    return Sight(distances[:, :, :used].copy(), offsets[:, :, :used].copy(), pitch, reach)
+        offsets[phase, wedge, place] = 256 * rows[order] + columns[order]
+    used = np.isfinite(distances).sum(axis=2).max()
+    blocks = _BLOCK * math.ceil(used / _BLOCK)
+    return Sight(distances[:, :, :used].swapaxes(1, 2).copy(), offsets[:, :, :blocks].copy(), pitch)
 
 
 @hot_kernel
-def look(coverage: Coverage, x: float, y: float, depth: NDArray[np.float64], peek: bool) -> int:
-    """Count the unseen cells that a full fan from (x, y) shows, and mark them unless `peek`.
+def look(coverage: Coverage, x: float, y: float, depth: Doubles, peek: bool) -> int:
+    """Count the unseen floor that a full fan from (x, y) shows, and mark it unless `peek`.
 
     A cell counts only if it is nearer than both rays beside it, so errors never flatter.
     """
-    unseen, sight = coverage.unseen, coverage.sight
+    sight, width = coverage.sight, coverage.samples.shape[1]
     across, up = x / sight.pitch + coverage.shift, y / sight.pitch + coverage.shift
     row, column = int(up), int(across)
     phase = int((up - row) * _PHASES) * _PHASES + int((across - column) * _PHASES)
-    fresh = 0
+    clear, visible = scratch(RAYS, np.float32), scratch(RAYS, np.int32)
     for wedge in range(RAYS):
-        clear = np.float32(min(depth[wedge], depth[(wedge + 1) & (RAYS - 1)]))
-        distance, offset = sight.distance[phase, wedge], sight.offset[phase, wedge]
-        place = np.uintp(0)
-        while distance[place] < clear:
-            cell = np.uintp(row + offset[place, 0]), np.uintp(column + offset[place, 1])
-            fresh += unseen[cell]
-            unseen[cell] &= peek
-            place += np.uintp(1)
+        clear[wedge], visible[wedge] = min(depth[wedge], depth[(wedge + 1) & (RAYS - 1)]), 0
+    for place in range(sight.distance.shape[1]):
+        for wedge in range(RAYS):
+            visible[wedge] += sight.distance[phase, place, wedge] < clear[wedge]
+    # Whole wedges are listed, and what is out of sight is overwritten: no branch is misguessed.
+    centre = np.int32((row - coverage.margin) * width + column - coverage.margin)
+    cells, count = scratch(_MOST_IN_SIGHT, np.uint32), np.uintp(0)
+    for wedge in range(RAYS):
+        for place in range(sight.offset.shape[2]):
+            offset = np.int32(sight.offset[phase, wedge, place])
+            rows = np.int32(np.int32(offset + 128) >> 8)
+            cells[count + np.uintp(place)] = centre + offset + np.int32(rows * (width - 256))
+        count += np.uintp(visible[wedge])
+    samples, fresh = coverage.samples.flat, 0
+    for index in range(count):
+        if samples[cells[index]] != _SEEN:
+            fresh += int(samples[cells[index]] == _FLOOR)
+            if not peek:
+                samples[cells[index]] = _SEEN
     return fresh

@@ -6,43 +6,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel
-from .motion import free_run, run_to_disc
+from ..geometry import run_to_disc
+from ..worlds.masks import Mask
+from .building import Building
+from .motion import free_run
 from .noise import Stream, uniform
-from .terrain import Building, Mask, Terrain
+from .terrain import Terrain
 
-Walkers = NDArray[np.float64]
+People = NDArray[np.float64]
 """A row a person: x, y and heading on the grid."""
 
-WALKER_RADIUS = 0.18
+PERSON_RADIUS = 0.18
 _SPEED = 0.5  # metres per second, pauses included
 _PERSONAL_SPACE = 0.3  # metres that they keep from the robot
 
 
-def place_walkers(
+def place_people(
     building: Building,
     region: Mask,
     count: int,
     robot: tuple[float, float],
     rng: np.random.Generator,
-) -> Walkers:
+) -> People:
     """`count` people anywhere in `region`, clear of the robot."""
-    walkers: list[tuple[float, float, float]] = []
-    clearance = building.radius + WALKER_RADIUS + _PERSONAL_SPACE
+    people: list[tuple[float, float, float]] = []
+    clearance = building.radius + PERSON_RADIUS + _PERSONAL_SPACE
     for _ in range(100 * count):
         spot = building.random_spot(region, rng)
         if math.dist(spot, robot) > clearance:
-            walkers.append((*spot, rng.uniform(-math.pi, math.pi)))
-        if len(walkers) == count:
+            people.append((*spot, rng.uniform(-math.pi, math.pi)))
+        if len(people) == count:
             break
-    if len(walkers) < count:
+    if len(people) < count:
         raise ValueError(f"{building.plan.name} has no room for people beside the robot.")
-    return np.array(walkers, float).reshape(count, 3)
+    return np.array(people, float).reshape(count, 3)
 
 
 @hot_kernel
 def walk(
     terrain: Terrain,
-    walkers: Walkers,
+    people: People,
     seconds: float,
     robot: tuple[float, float, float],
     stream: Stream,
@@ -51,11 +54,11 @@ def walk(
 
     `robot` is its x, y and radius.
     """
-    radius = min(WALKER_RADIUS, robot[2])  # they start where the robot fits
-    for person in walkers:
+    radius = min(PERSON_RADIUS, robot[2])  # they start where the robot fits
+    for person in people:
         x, y, heading = person[0], person[1], person[2]
         cos, sin, wish = math.cos(heading), math.sin(heading), _SPEED * seconds
-        shy = robot[2] + WALKER_RADIUS + _PERSONAL_SPACE
+        shy = robot[2] + PERSON_RADIUS + _PERSONAL_SPACE
         run = min(wish, run_to_disc(robot[0] - x, robot[1] - y, cos, sin, shy))
         run = free_run(terrain, x, y, cos, sin, radius, run)
         person[0], person[1] = x + run * cos, y + run * sin

@@ -1,4 +1,4 @@
-"""A fan of exact rays through the terrain. Sonar and line of sight both read it."""
+"""Exact rays through the terrain. Sonar and line of sight both read them."""
 
 import math
 from typing import NamedTuple
@@ -6,65 +6,120 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel
-from .terrain import NORMALS, Terrain
+from ...common.kernels import hot_kernel, inline_kernel, scratch
+from .terrain import NORMALS, Terrain, clearance
 
 RAYS = 2 * NORMALS
-"""Rays in a full turn. They are fixed on the grid, half a spacing off its axes and diagonals."""
+"""Directions in a full turn. They are fixed on the grid, half a spacing off its axes."""
 RAY_SPACING = math.tau / RAYS
-RAY_COS = np.cos((np.arange(RAYS) + 0.5) * RAY_SPACING)
-RAY_SIN = np.sin((np.arange(RAYS) + 0.5) * RAY_SPACING)
-_SIGNED_SECANT, _SIGNED_COSECANT = 1 / RAY_COS, 1 / RAY_SIN
-_SECANT, _COSECANT = np.abs(_SIGNED_SECANT), np.abs(_SIGNED_COSECANT)
+BUNDLE = 3 * RAYS
+"""The most rays that are cast at once."""
+
+_BEARINGS = (np.arange(2 * RAYS) % RAYS + 0.5) * RAY_SPACING  # twice round, so no cone wraps
+_COS, _SIN = np.cos(_BEARINGS), np.sin(_BEARINGS)
+_TOGETHER = 5  # leaps, after which four rays in five have ended
+
+Doubles = NDArray[np.float64]
 
 
-class Fan(NamedTuple):
-    """Where each ray ends."""
+class Rays(NamedTuple):
+    """A bundle of rays: where each starts, its direction, and where it ends."""
 
-    depth: NDArray[np.float64]
+    x: Doubles
+    y: Doubles
+    direction: NDArray[np.int32]
+    cos: Doubles
+    sin: Doubles
+    depth: Doubles
     """Metres to the first solid cell; at least the limit if there is none within it."""
-    hit: NDArray[np.uint32]
+    cell: NDArray[np.uint32]
     """The flat index of the cell where it ended."""
-    flying: NDArray[np.uint32]
-    """Scratch: the rays that have not ended yet."""
+    code: NDArray[np.int32]
+    """The terrain there."""
 
 
-def new_fan() -> Fan:
-    """Room for one fan."""
-    return Fan(np.zeros(RAYS), np.zeros(RAYS, np.uint32), np.zeros(RAYS, np.uint32))
+@inline_kernel
+def new_rays() -> Rays:
+    """Room for a bundle, good until the calling kernel returns."""
+    return Rays(
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.int32),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.uint32),
+        scratch(BUNDLE, np.int32),
+    )
 
 
 @hot_kernel
-def cast(
-    terrain: Terrain, x: float, y: float, first: int, count: int, limit: float, fan: Fan
-) -> None:
-    """Follow `count` rays from number `first`, counter-clockwise, for `limit` metres.
-
-    Each leap crosses the whole free square around the ray's cell. All rays leap in turn and
-    without a branch, which keeps the processor busy while it waits for memory.
-    """
-    open_cells, depth, flying = terrain.open_cells, fan.depth, fan.flying
-    x, y, limit = x / terrain.resolution, y / terrain.resolution, limit / terrain.resolution
-    width = np.uintp(open_cells.shape[1])
+def aim(rays: Rays, at: int, x: float, y: float, first: int, count: int) -> None:
+    """From place `at` in the bundle, put `count` rays counter-clockwise from direction `first`."""
     for index in range(count):
-        flying[index] = (first + index) & (RAYS - 1)
-        depth[flying[index]] = 0.0
-    still = np.uintp(count)
+        ray, direction = np.uintp(at + index), np.uintp((first & (RAYS - 1)) + index)
+        rays.x[ray], rays.y[ray], rays.direction[ray] = x, y, direction
+        rays.cos[ray], rays.sin[ray] = _COS[direction], _SIN[direction]
+
+
+@hot_kernel
+def cast(terrain: Terrain, rays: Rays, count: int, limit: float) -> None:
+    """Follow the first `count` rays for `limit` metres.
+
+    All leap together at first, which the compiler vectorises. The few that are left then leap in
+    turn and without a branch, which keeps the processor busy while it waits for memory.
+    """
+    codes, width, side = terrain.codes.flat, float(terrain.codes.shape[1]), terrain.resolution
+    depth, cell, code, limit = rays.depth, rays.cell, rays.code, limit / side
+    for ray in range(count):
+        depth[ray], cell[ray] = 0.0, _cell_at(rays, ray, 0.0, 1 / side, width)
+    for leaps in range(_TOGETHER + 1):
+        for ray in range(count):
+            code[ray] = codes[cell[ray]]
+        for ray in range(count if leaps < _TOGETHER else 0):
+            further = _leap(rays, ray, 1 / side)
+            further = further if (clearance(code[ray]) > 0) & (depth[ray] < limit) else depth[ray]
+            depth[ray], cell[ray] = further, _cell_at(rays, ray, further, 1 / side, width)
+
+    flying, still = scratch(BUNDLE, np.uint32), np.uintp(0)
+    for ray in range(count):
+        flying[still] = ray
+        still += np.uintp((clearance(code[ray]) > 0) & (depth[ray] < limit))
     while still:
         leaping, still = still, np.uintp(0)
         for index in range(leaping):
-            ray = flying[index]
-            so_far = depth[ray]
-            at_x, at_y = x + so_far * RAY_COS[ray], y + so_far * RAY_SIN[ray]
-            column, row = np.int64(at_x), np.int64(at_y)
-            free = open_cells[np.uintp(row), np.uintp(column)]
-            half_side = free - 0.5
-            to_side = half_side * _SECANT[ray] + (column + 0.5 - at_x) * _SIGNED_SECANT[ray]
-            to_top = half_side * _COSECANT[ray] + (row + 0.5 - at_y) * _SIGNED_COSECANT[ray]
-            further = so_far + (min(to_side, to_top) + 1e-6) * min(free, 1)
-            depth[ray] = further
-            fan.hit[ray] = np.uintp(row) * width + np.uintp(column)
-            flying[still] = ray
-            still += np.uintp((free > 0) & (further < limit))
-    for index in range(count):
-        depth[(first + index) & (RAYS - 1)] *= terrain.resolution
+            flying[still] = ray = flying[index]
+            depth[ray] = further = _leap(rays, ray, 1 / side)
+            cell[ray] = _cell_at(rays, ray, further, 1 / side, width)
+            code[ray] = codes[cell[ray]]
+            still += np.uintp((clearance(code[ray]) > 0) & (further < limit))
+    for ray in range(count):
+        depth[ray] *= side
+
+
+@hot_kernel
+def sight_lines(terrain: Terrain, x: float, y: float, limit: float, depth: Doubles) -> None:
+    """Fill `depth` for a full fan from one point."""
+    rays = new_rays()
+    aim(rays, 0, x, y, 0, RAYS)
+    cast(terrain, rays, RAYS, limit)
+    for ray in range(RAYS):
+        depth[ray] = rays.depth[ray]
+
+
+@inline_kernel
+def _leap(rays: Rays, ray: int, scale: float) -> float:
+    """A ray's depth in cells, once it has crossed the whole free square around its cell."""
+    so_far, cos, sin = rays.depth[ray], rays.cos[ray], rays.sin[ray]
+    x, y = rays.x[ray] * scale + so_far * cos, rays.y[ray] * scale + so_far * sin
+    half_side = clearance(rays.code[ray]) - 0.5
+    to_side = (np.floor(x) + 0.5 - x + math.copysign(half_side, cos)) * sin
+    to_top = (np.floor(y) + 0.5 - y + math.copysign(half_side, sin)) * cos
+    to_side, to_top = to_side / (cos * sin), to_top / (cos * sin)
+    return so_far + (to_side if to_side < to_top else to_top) + 1e-6
+
+
+@inline_kernel
+def _cell_at(rays: Rays, ray: int, depth: float, scale: float, width: float) -> np.int32:
+    x, y = rays.x[ray] * scale + depth * rays.cos[ray], rays.y[ray] * scale + depth * rays.sin[ray]
+    return np.int32(np.floor(y) * width + np.floor(x))

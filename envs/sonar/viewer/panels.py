@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...common.canvas import INK, PAPER, Colour, pygame
-from ..geometry import BEAM_SPACING, BEAMS, CELL, Pose
+from ..geometry import CELL, Pose
 
 WIDTH, HEIGHT = 440, 360
 """A panel's size in pixels."""
@@ -18,7 +18,7 @@ _CONE, _SILENT_CONE, _ECHO = (40, 130, 230, 80), (40, 130, 230, 26), (15, 85, 19
 
 
 @dataclass(frozen=True)
-class View:
+class Viewport:
     """The point at the centre of a panel, in metres, and the pixels per metre."""
 
     x: float
@@ -26,7 +26,7 @@ class View:
     scale: float
 
     @classmethod
-    def of(cls, low: ArrayLike, high: ArrayLike, robot: Pose) -> "View":
+    def of(cls, low: ArrayLike, high: ArrayLike, robot: Pose) -> "Viewport":
         """The view of a whole rectangle or, if that is too large, of its part around the robot."""
         low, high, panel = np.asarray(low), np.asarray(high), np.array([WIDTH, HEIGHT])
         scale, centre = min(panel / (high - low)), (low + high) / 2
@@ -69,7 +69,9 @@ class View:
         radius = math.ceil(reach * self.scale) + 2
         layer = pygame.Surface((2 * radius, 2 * radius), pygame.SRCALPHA)
         ranges = np.asarray(ranges)
-        angles = pose[2] + BEAM_SPACING * (np.arange(BEAMS)[:, None] + (-0.44, 0, 0.44))
+        angles = pose[2] + math.tau / len(ranges) * (
+            np.arange(len(ranges))[:, None] + (-0.44, 0, 0.44)
+        )
         rays = np.stack([np.cos(angles), -np.sin(angles)], axis=-1)
         arcs = radius + rays * (reach * self.scale * ranges)[:, None, None]
         for arc, reading in zip(arcs.tolist(), ranges.tolist(), strict=True):
@@ -92,7 +94,7 @@ class View:
 class MapProjection:
     """The cell of the robot's map under each pixel of a panel."""
 
-    def __init__(self, view: View, corner: Pose, shape: tuple[int, ...]) -> None:
+    def __init__(self, view: Viewport, corner: Pose, shape: tuple[int, ...]) -> None:
         """`corner` is the pose of the map's lower-left corner in the view's frame."""
         per_pixel = 1 / (view.scale * CELL)
         x = (view.x - corner[0]) / CELL + (

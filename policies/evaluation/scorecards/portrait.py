@@ -23,14 +23,14 @@ _WALL, _PATH, _START, _BUMP = (40, 115, 205), (220, 50, 47), (30, 160, 60), (255
 
 def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) -> NDArray[np.uint8]:
     """`poses` are the true ones in the world's frame, and `bumps` index those of collisions."""
-    building, rules = simulation.building, simulation.episode.rules
-    metres = np.multiply(building.cells.shape[::-1], building.terrain.resolution)
+    building = simulation.building
+    metres = np.multiply(building.cells.shape[::-1], building.resolution)
     scale = np.clip(metres.max() / CELL, *_SIDES) / metres.max()
     width, height = np.maximum(metres * scale, 1).round().astype(int).tolist()
 
     # PIL asks where the picture's origin, and its two axes, lie in the map's cells.
     sonar_map = simulation.belief.map
-    corner = compose(rules.start, (*sonar_map.origin, 0.0))
+    corner = compose(simulation.start, (*sonar_map.origin, 0.0))
     x, y, turn = relative(corner, (0.0, 0.0, 0.0))
     cos, sin = np.cos(turn) / scale, np.sin(turn) / scale
     affine = np.divide((cos, -sin, x, sin, cos, y), CELL).tolist()
@@ -48,7 +48,6 @@ def portrait(simulation: Simulation, poses: list[Pose], bumps: Iterable[int]) ->
     for index in bumps:
         pen.circle(path[index], 2.5, _BUMP)
     pen.circle(path[0], 6, _START, "white")
-    if rules.arrivals:
-        goal = scale * rules.goal[0], scale * rules.goal[1]
-        pen.circle(goal, max(ARRIVAL_RADIUS * scale, 7), outline=_START, width=3)
+    for x, y in simulation.goals:
+        pen.circle((scale * x, scale * y), max(ARRIVAL_RADIUS * scale, 7), outline=_START, width=3)
     return np.asarray(image)[::-1]

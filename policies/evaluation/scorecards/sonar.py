@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ....envs.sonar.belief.ring import scan_duration
+from ....envs.sonar.belief.scans import scan_duration
 from ....envs.sonar.geometry import STRIDE
 from .base import Chart, Metric, Score, Scorecard
 from .portrait import LEGEND, portrait

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ....envs.sonar.geometry import pose_of, relative, wrap
+from ....envs.sonar.geometry import relative, wrap
 from ....policies.episode import play_out
 from ....policies.evaluation.scorecards.portrait import portrait
 from ....policies.registry import make_policy
@@ -51,9 +51,8 @@ def drive(env: Any, seed: int, turn_at: int | None = None, steps: int | None = N
     observation, info = env.reset(seed=seed)
     errors, infos = [np.zeros((2, 3))], [info]
     for step in islice(play_out(env, make_policy("dp", env, seed), observation), steps):
-        episode = env.simulation.episode
-        truth = relative(episode.rules.start, pose_of(episode.world.pose))
-        errors.append(np.subtract((episode.knowledge.pose, episode.knowledge.reckoned), truth))
+        knowledge, truth = env.belief.knowledge, relative(env.simulation.start, env.simulation.pose)
+        errors.append(np.subtract((knowledge.pose, knowledge.reckoned), truth))
         infos.append(step.info)
         if len(infos) - 1 == turn_at:
             env.turn_by_hand(-TURN if seed % 2 else TURN)

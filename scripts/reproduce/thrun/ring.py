@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from ....envs.common.datasets import fetch
 from ....envs.sonar.geometry import BEAM_SPACING, BEAMS
-from ....envs.sonar.truth.simulator import SimulatedBody
+from ....envs.sonar.truth.body import SimulatedBody
 from ....envs.sonar.worlds import FREE, make_world
 from ....robot.body import Body, SonarLayout
 from ..claims import Findings
@@ -42,7 +42,7 @@ def simulated_scans(world: str, seed: int) -> Scans:
     """One lap along the walls of a generated building."""
     rng = np.random.default_rng(seed)
     body = SimulatedBody(make_world(world)(rng), Body(SonarLayout(_RING, _REACH), _RADIUS), rng)
-    resolution = body.building.terrain.resolution
+    resolution = body.building.resolution
     cells: Any = distance_transform_edt(body.building.cells == FREE)
     lines: Any = contour_generator(z=gaussian_filter(cells * resolution, 2)).lines(
         _RADIUS + _CLEARANCE
@@ -52,7 +52,7 @@ def simulated_scans(world: str, seed: int) -> Scans:
     points = np.interp(np.arange(0, along[-1], _SPACING), along, corners)
     scans = []
     for point, course in zip(points, np.roll(points, -25) - np.roll(points, 25), strict=True):
-        body.world.pose[:] = point.real, point.imag, np.angle(course)
+        body.place[:] = point.real, point.imag, np.angle(course)
         scans.append(body.ping())
     return np.array(scans)
 

@@ -148,7 +148,7 @@ def test_finishing_pays_out_the_rest_of_the_floor():
     total, finished = dp_return(env, 0)
     assert env.step(STILL)[4]["reward_finish"] == 0
     env.reset(seed=0)
-    first_scan = env.simulation.episode.tally["earned"][0]
+    first_scan = 0.1 * env.belief_view.gain
     assert finished
     assert total + first_scan == pytest.approx(0.1 * 120, rel=0.01)
 
@@ -169,7 +169,7 @@ def test_drift_has_the_stated_size_and_only_the_truth_shows_it():
 def test_people_echo_block_and_keep_off_walls():
     env = make(world=ROOM, people=1)
     env.reset(seed=0, options={"start": (6, 5, 0)})
-    walkers, robot = env.simulation.episode.world.walkers, env.simulation.episode.world.pose
+    walkers, robot = env.simulation.episode.scene.people, env.simulation.pose
     walkers[0] = robot[0] + 0.6, robot[1], math.pi  # it faces the robot, so it waits
     observation, *_, info = env.step(AHEAD)
     assert observation["collision"] == 1
@@ -212,6 +212,48 @@ def test_a_door_that_has_opened_is_found(name):
             break
     assert info["true_pose"][0] > 5
     assert 0.5 < info["coverage"] <= 1
+
+
+def test_a_door_shut_in_place_and_reopened_forgets_nothing():
+    cells = np.zeros((40, 90), np.uint8)
+    cells[:, 40] = WALL
+    cells[15:25, 40] = FREE
+    env = make(world=cells)
+    before = env.reset(options={"start": (3.2, 2, 0)})[1]["coverage"]
+    env.plan.cells[:, 40] = WALL
+    env.change_plan(env.plan)
+    observation, *_, shut = env.step(STILL)
+    assert observation["sonar"][0] * 3.2 == pytest.approx(0.8, abs=0.01)
+    assert shut["coverage"] > before + 0.2
+    env.step(to_action(math.pi, 0))
+    env.plan.cells[15:25, 40] = FREE
+    env.change_plan(env.plan)
+    assert env.step(STILL)[4]["coverage"] == pytest.approx(before, abs=0.003)
+    env.plan.cells[:, 40] = WALL
+    env.change_plan(env.plan)
+    assert env.reset(options={"start": (3.2, 2, 0)})[1]["coverage"] == before
+
+
+@pytest.mark.parametrize("as_generator", [False, True])
+def test_a_world_that_is_edited_in_place_is_read_again(as_generator):
+    plan = FloorPlan(ROOM.cells, 0.1)
+    env = make(world=(lambda rng: plan) if as_generator else plan)
+    assert env.reset(seed=0, options={"start": (3, 4, 0)})[0]["sonar"][0] == 1
+    plan.cells[:, 40] = WALL
+    sonar = env.reset(seed=0, options={"start": (3, 4, 0)})[0]["sonar"]
+    assert sonar[0] * 3.2 == pytest.approx(1, abs=0.01)
+
+
+def test_a_changed_plan_may_wall_off_the_rim_but_not_move_or_bury_the_robot():
+    env = make(world=ROOM)
+    env.reset(options={"start": (3, 4, 0)})
+    buried = np.indices((100, 120))[1] < 60
+    for wrong in (FloorPlan(ROOM.cells, 0.05), FloorPlan(buried, 0.1)):
+        with pytest.raises(ValueError, match="The changed plan must"):
+            env.change_plan(wrong)
+    env.plan.cells[:, 38:] = WALL
+    env.change_plan(env.plan)
+    assert env.step(AHEAD)[4]["true_pose"][0] == pytest.approx(3.6, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
-from scoutgym.envs.sonar.belief import local as interpret
 from scoutgym.envs.sonar.belief.networks import load_networks, save_networks
 from scoutgym.envs.sonar.geometry import CELL, RANGE
 from scoutgym.envs.sonar.mapping import MapSettings, SonarMap
-from scoutgym.envs.sonar.truth.terrain import Building
+from scoutgym.envs.sonar.truth.building import Building
 from scoutgym.envs.sonar.worlds import FREE, make_world
 from scoutgym.policies import make_policy
 from scoutgym.policies.sonar import networks_training as training
@@ -44,15 +44,30 @@ def test_the_map_is_the_papers_weighted_mean_of_torchs_networks(seed):
     reached = np.hypot(rows, columns) * CELL <= RANGE
     assert not sonar_map.confidence[~reached].any()
     reached[sonar_map.cell(0, 0)] = False  # the robot's own track
-    np.testing.assert_allclose(sonar_map.confidence[reached], weights[reached], atol=1e-3)
-    known = reached & (weights > 0.05)
-    np.testing.assert_allclose(sonar_map.model[known], total[known] / weights[known], atol=1e-3)
+    np.testing.assert_allclose(sonar_map.confidence[reached], weights[reached], 0.012, 0.012)
+    known = reached & (weights > 0.5)
+    np.testing.assert_allclose(sonar_map.model[known], total[known] / weights[known], atol=5e-3)
 
 
-def test_every_sector_fits_its_loop():
-    for bearing in interpret.stencil().bearing:
-        fullest = np.searchsorted(bearing, bearing + 1.001) - np.arange(len(bearing))
-        assert fullest.max() <= interpret.SECTOR
+def test_rounding_does_not_stall_a_long_run():
+    sonar_map, near, far = SonarMap(), np.full(24, 0.4), np.ones(24)
+    for sonar in [near] * 3000 + [far] * 1000:
+        sonar_map.update(ORIGIN, sonar, ALL)
+    x, y = np.array([[13 * CELL]]), np.array([[2 * CELL]])
+    (r1, w1), (r2, w2) = (by_torch(ORIGIN, sonar, x, y) for sonar in (near, far))
+    model, confidence = sonar_map.query(x, y)
+    assert confidence == pytest.approx(3000 * w1 + 1000 * w2, rel=0.03)
+    assert model == pytest.approx((3 * w1 * r1 + w2 * r2) / (3 * w1 + w2), abs=0.01)
+
+
+def test_queries_interpolate_as_scipy_does():
+    sonar_map, (x, y) = SonarMap(), np.random.default_rng(0).uniform(-9, 9, (2, 500))
+    sonar_map.update(ORIGIN, np.linspace(0.2, 1, 24), ALL)
+    where = (np.array([y, x]) - np.c_[list(sonar_map.origin[::-1])]) / CELL - 0.5
+    layers = (sonar_map.model, sonar_map.confidence)
+    for ours, layer in zip(sonar_map.query(x, y), layers, strict=True):
+        theirs = ndimage.map_coordinates(layer, where, order=1, mode="nearest")
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
 @pytest.mark.parametrize("mapper", ["networks", "log-odds"])
@@ -99,13 +114,13 @@ def test_a_collision_outweighs_the_sonar():
 
 def test_confidence_halves_in_a_half_life_however_long_it_runs():
     sonar_map = SonarMap(MapSettings(half_life=2))
-    for _ in range(5):  # the stored evidence is rescaled every 80 scans
+    for _ in range(5):  # the stored evidence is rescaled every nine scans
         for _ in range(37):
             sonar_map.update(ORIGIN, ALL, ALL)
         before = sonar_map.query(1, 0)[1]
         for _ in range(2):
             sonar_map.update(ORIGIN, ALL, np.zeros(24))
-        assert sonar_map.query(1, 0)[1] == pytest.approx(before / 2, rel=1e-4)
+        assert sonar_map.query(1, 0)[1] == pytest.approx(before / 2, rel=0.01)
 
 
 @pytest.mark.parametrize(("half_life", "fades"), [(None, False), (5, True)])

@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from scoutgym.envs.sonar.vector import SonarVectorEnv
+from scoutgym.envs.sonar.worlds import FloorPlan
 
 EXPLORE, NAVIGATE = "scoutgym:scoutgym/SonarExplore-v0", "scoutgym:scoutgym/SonarNavigate-v0"
 ENVS = 5
@@ -106,3 +107,22 @@ def test_bad_keywords_are_named():
         gym.make_vec(EXPLORE, 2, thread=1)
     with pytest.raises(ValueError, match="Use at most"):
         gym.make_vec(EXPLORE, 1000, area=40_000)
+
+
+def test_the_memory_limit_counts_loaded_and_generated_plans():
+    hall = np.zeros((2200, 2200), bool)
+    with pytest.raises(ValueError, match="Use at most"):
+        gym.make_vec(EXPLORE, 4096, world=hall)
+    envs = gym.make_vec(EXPLORE, 512, world=lambda rng: FloorPlan(hall, 0.1))
+    with pytest.raises(ValueError, match="Use at most"):
+        envs.reset()
+
+
+def test_observations_are_never_written_again():
+    envs = gym.make_vec(EXPLORE, 3, threads=2)
+    kept = [envs.reset(seed=0)[0]["map"], envs.step(moves(1, 3)[0])[0]["map"]]
+    copies = [picture.copy() for picture in kept]
+    partly = envs.reset(options={"reset_mask": np.array([True, False, False])})[0]["map"]
+    envs.step(moves(1, 3)[0])
+    np.testing.assert_array_equal(kept, copies)
+    np.testing.assert_array_equal(partly[1:], kept[1][1:])

@@ -204,5 +204,5 @@ def test_the_command_writes_networks_that_an_env_loads(tmp_path, monkeypatch):
     for code in ("0", "2"):  # the second time the file is there
         with pytest.raises(SystemExit, match=code):
             main(["train", "--networks", "--seed", "3", "--out", str(out)])
-    weights = gym.make(f"scoutgym/{EXPLORE}", networks=out).unwrapped.map.mapper.weights
+    weights = gym.make(f"scoutgym/{EXPLORE}", networks=out).unwrapped.map.state.inverse.networks
     assert weights == pytest.approx(training.train_networks(3), abs=1e-5)

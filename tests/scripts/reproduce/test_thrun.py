@@ -33,7 +33,7 @@ def test_both_mappers_get_the_same_scans_and_map_them_well():
     (networks, classic), infos = mappers.shared_path("log-odds", 0, world="lab")
     assert infos[-1]["coverage"] > 0.9
     assert networks.belief.pose == classic.belief.pose
-    np.testing.assert_array_equal(networks.belief.knowledge.sonar, classic.belief.knowledge.sonar)
+    np.testing.assert_array_equal(networks.belief_view.scan.ranges, classic.belief_view.scan.ranges)
     assert not np.array_equal(networks.map.model, classic.map.model)
     assert min(networks.map_accuracy(), classic.map_accuracy()) > 0.85
 

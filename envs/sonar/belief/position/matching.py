@@ -8,20 +8,21 @@ from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel
 from ...geometry import BEAM_SPACING, BEAMS, CELL, GROWTH, RANGE, Pose
-from ...mapping import Grid
-from ..local import Floats, nearest_readings
+from ..cells import Grid, confidence_of, model_of
+from ..local import nearest_readings
 from ..networks import (
     HIDDEN,
-    OUTPUT_BIAS,
     C,
+    Networks,
     R,
     Readings,
-    Weights,
+    activity,
     confidence,
-    hidden_unit,
     interpretation,
-    vote,
+    network,
+    shared_input,
 )
+from ..scans import Scan
 from .kalman import Estimate, copy, mean_pose, measure
 
 SAMPLES = 240
@@ -30,8 +31,6 @@ SAMPLE = np.dtype(
 )
 """A point from the robot, with R and -ln C there; its place on the map, M, and both confidences."""
 Samples = NDArray[Any]
-Scan = tuple[Floats, Floats, float]
-"""`sonar`, `measured`, and the metres that a reading of 1 stands for."""
 
 _BAND = 0.35  # metres either side of the edge of an obstacle, where most points lie
 _OPEN_SHARE = 0.3  # of the points lie between the robot and that edge
@@ -47,28 +46,28 @@ _DESCENTS = 2
 
 @hot_kernel
 def _evaluate(
-    network: Weights, readings: Readings, distance: float, bearing: float
+    networks: Networks, which: int, readings: Readings, distance: float, bearing: float
 ) -> tuple[np.float32, float, float]:
     """A network's output sum, and its derivatives by metres and by radians."""
-    total, by_distance, by_bearing = network[OUTPUT_BIAS, 0], 0.0, 0.0
-    for index in range(HIDDEN):
-        unit = hidden_unit(network, index, readings)
-        share = vote(unit, np.float32(distance / RANGE), np.float32(bearing))
-        slope = unit[3] * np.float32(share != 0)
-        total += share
-        by_distance += slope * unit[1]
-        by_bearing += slope * unit[2]
+    net, shared = network(networks, which), shared_input(networks, which, readings)
+    total, by_distance, by_bearing = net.bias, 0.0, 0.0
+    for unit in range(HIDDEN):
+        level = activity(net, shared, unit, np.float32(distance / RANGE), np.float32(bearing))
+        slope = net.output[unit] * np.float32(level > 0)
+        total += net.output[unit] * level
+        by_distance += slope * net.distance[unit]
+        by_bearing += slope * net.bearing[unit]
     return total, float(by_distance) / RANGE, float(by_bearing) / BEAM_SPACING
 
 
 @hot_kernel
-def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) -> None:
+def draw_samples(samples: Samples, networks: Networks, scan: Scan, number: int) -> None:
     """Spread points round the robot, anew for each scan's `number`, and interpret them."""
-    sonar, measured, reach = scan
+    _, measured, reach = scan
     for index in range(SAMPLES):
         sample, beam = samples[index], index // (SAMPLES // BEAMS)
         bearing = (index + 0.5) * BEAMS / SAMPLES
-        readings = nearest_readings(sonar, measured, beam, reach)
+        readings = nearest_readings(scan, beam)
         edge = float(min(readings[1], readings[2])) * RANGE - GROWTH
         draw = (index + number) * _GOLDEN
         draw, kind = draw - int(draw), index * _PLASTIC - int(index * _PLASTIC)
@@ -77,8 +76,8 @@ def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) ->
         if measured[beam] * measured[(beam + 1) % BEAMS] * (CELL < distance < reach):
             sample["ahead"] = distance * math.cos(bearing * BEAM_SPACING)
             sample["left"] = distance * math.sin(bearing * BEAM_SPACING)
-            local = _evaluate(weights[R], readings, distance, bearing - beam)[0]
-            trust = _evaluate(weights[C], readings, distance, bearing - beam)[0]
+            local = _evaluate(networks, R, readings, distance, bearing - beam)[0]
+            trust = _evaluate(networks, C, readings, distance, bearing - beam)[0]
             sample["local"] = interpretation(local)
             sample["confidence"] = confidence(trust) + _GUESS
 
@@ -86,8 +85,8 @@ def draw_samples(samples: Samples, weights: Weights, scan: Scan, number: int) ->
 @hot_kernel
 def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
     """Pin the points to the map as seen from `pose`. Returns the weighted mean of (R - M)²."""
-    ledger, model, (height, width) = grid.ledger[0], grid.model, grid.model.shape
-    cos, sin, scale = math.cos(pose[2]), math.sin(pose[2]), 1 / (_KNOWN * ledger["boost"])
+    ledger, cells, (height, width) = grid.ledger[0], grid.cells, grid.cells.shape
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
     error, total = _USUAL * _USUAL_WEIGHT, _USUAL_WEIGHT
     for index in range(SAMPLES):
         sample = samples[index]
@@ -97,10 +96,18 @@ def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
         sample["weight"] = 0.0
         if (up >= 0) & (up < height - 1) & (right >= 0) & (right < width - 1):
             row, column, one = np.uintp(up), np.uintp(right), np.uintp(1)
-            known = min(grid.evidence[np.uintp(up + 0.5), np.uintp(right + 0.5)] * scale, 1.0)
+            known = min(
+                confidence_of(grid, cells[np.uintp(up + 0.5), np.uintp(right + 0.5)]) / _KNOWN, 1.0
+            )
             up, right = up - row, right - column
-            below = model[row, column] * (1 - right) + model[row, column + one] * right
-            above = model[row + one, column] * (1 - right) + model[row + one, column + one] * right
+            below = (
+                model_of(cells[row, column]) * (1 - right)
+                + model_of(cells[row, column + one]) * right
+            )
+            above = (
+                model_of(cells[row + one, column]) * (1 - right)
+                + model_of(cells[row + one, column + one]) * right
+            )
             sample["model"] = below + (above - below) * up
             sample["weight"] = sample["confidence"] * known
             error += sample["weight"] * (sample["local"] - sample["model"]) ** 2
@@ -110,7 +117,7 @@ def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
 
 @hot_kernel
 def match_error(
-    samples: Samples, weights: Weights, scan: Scan, pose: Pose, products: NDArray[np.float64]
+    samples: Samples, networks: Networks, scan: Scan, pose: Pose, products: NDArray[np.float64]
 ) -> None:
     """Section 4: E = Σ weight · (R(s, x - pose) - M(x))² at the pinned points, and its derivatives.
 
@@ -118,7 +125,7 @@ def match_error(
     its corner is E, the rest of its last row half of E's gradient, and the remainder half of the
     Gauss-Newton Hessian.
     """
-    sonar, measured, reach = scan
+    measured = scan.measured
     products.fill(0.0)
     for index in range(SAMPLES):
         sample = samples[index]
@@ -127,8 +134,8 @@ def match_error(
         x, y = sample["x"] - pose[0], sample["y"] - pose[1]
         distance, bearing = math.sqrt(x * x + y * y), (math.atan2(y, x) - pose[2]) / BEAM_SPACING
         beam = math.floor(bearing)
-        readings = nearest_readings(sonar, measured, beam, reach)
-        output, outward, around = _evaluate(weights[R], readings, distance, bearing - beam)
+        readings = nearest_readings(scan, beam)
+        output, outward, around = _evaluate(networks, R, readings, distance, bearing - beam)
         slope = 0.5 / math.sqrt(1.0 + output**2) ** 3
         outward, sideways = slope * outward / distance, slope * around / distance**2
         terms = (
@@ -148,7 +155,7 @@ def descend(
     estimate: Estimate,
     prior: Estimate,
     samples: Samples,
-    weights: Weights,
+    networks: Networks,
     scan: Scan,
     products: NDArray[np.float64],
 ) -> None:
@@ -156,7 +163,7 @@ def descend(
     copy(estimate, prior)
     for _ in range(_DESCENTS):
         pose = mean_pose(estimate)
-        match_error(samples, weights, scan, pose, products)
+        match_error(samples, networks, scan, pose, products)
         copy(prior, estimate)
         # Elimination turns the quadratic into three independent measurements of the pose.
         for pivot in range(3):

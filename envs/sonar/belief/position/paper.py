@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel
 from ...geometry import Pose, compose, wrap
-from ...mapping import Grid
-from ..networks import Weights
+from ..cells import Grid
+from ..networks import Networks
+from ..scans import Scan
 from .kalman import HEADING, MEAN, Estimate, Noise, X, Y, mean_pose, new_estimate, predict, widen
-from .matching import SAMPLE, SAMPLES, Samples, Scan, descend, draw_samples, mismatch
+from .matching import SAMPLE, SAMPLES, Samples, descend, draw_samples, mismatch
 from .walls import (
     Compass,
     authority,
@@ -76,7 +77,7 @@ def new_locator(noise: Noise, cone: float, right_angles: bool) -> Locator:
 
 @hot_kernel
 def correct_pose(
-    locator: Locator, grid: Grid, weights: Weights, pose: Pose, motion: Pose, scan: Scan
+    locator: Locator, grid: Grid, networks: Networks, pose: Pose, motion: Pose, scan: Scan
 ) -> Pose:
     """The pose near `pose`, which odometry reached by `motion`, where the scan fits the map."""
     estimate, compass, samples = locator.estimate, locator.compass, locator.samples
@@ -85,7 +86,7 @@ def correct_pose(
     fresh = abs(motion[0]) + abs(motion[1]) + abs(motion[2]) > 0
     if fresh:
         predict(estimate, motion, locator.noise)
-    draw_samples(samples, weights, scan, scans)
+    draw_samples(samples, networks, scan, scans)
     bearing, support = wall_bearing(compass, scan[0], scan[1])
     support *= locator.right_angles
 
@@ -108,7 +109,7 @@ def correct_pose(
     # While a turn is in question, a descent would start from what may be the wrong heading.
     if (proven | fresh) & ((suspicion["evidence"] == 0) | (suspicion["undo"] > 0)):
         mismatch(samples, grid, mean_pose(estimate))
-        descend(estimate, locator.prior, samples, weights, scan, locator.products)
+        descend(estimate, locator.prior, samples, networks, scan, locator.products)
 
     x, y, heading = mean_pose(estimate)
     share = LONGEST_CORRECTION / max(math.hypot(x - pose[0], y - pose[1]), LONGEST_CORRECTION)

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel
-from ...geometry import BEAM_SPACING, BEAMS, wrap
-from ..local import Floats
+from ...geometry import BEAM_SPACING, BEAMS, Floats, wrap
 from .kalman import AXIS, HEADING, MEAN, STATES, Estimate, measure
 
 _FLANK = 5  # beams to either side of a wall's nearest point that may still hear it

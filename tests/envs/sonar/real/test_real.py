@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 
-from scoutgym.envs.sonar.belief.robot import BLIND_STRIDE
+from scoutgym.envs.sonar.belief.reflex import BLIND_STRIDE
 from scoutgym.envs.sonar.emulated import make_emulator
 from scoutgym.envs.sonar.observation import observed_pose, to_action
 from scoutgym.robot import errors

@@ -11,7 +11,7 @@ import pytest
 
 from scoutgym.envs.sonar.observation import to_action
 from scoutgym.envs.sonar.truth.coverage import look, new_coverage
-from scoutgym.envs.sonar.truth.simulator import scan
+from scoutgym.envs.sonar.truth.rays import RAYS, sight_lines
 from scoutgym.policies import make_policy
 from scoutgym.robot.emulation.line import Faults
 from scoutgym.robot.errors import RobotError
@@ -86,16 +86,17 @@ def test_a_step_on_a_faulty_line_completes_or_fails_clearly_and_the_robot_stops(
 def explore(real, driver, seed):
     """Run dp in a lab until it has seen 90% of the floor, as the simulated envs count it."""
     env, line = real(driver, "lab", None, seed, max_steps=300)
-    building, world = line.device.world.building, line.device.world.world
-    floor = building.floor(building.region(*world.pose[:2]))
-    coverage = new_coverage(floor, world.terrain.resolution, world.build.reach)
+    building, world = line.device.world.building, line.device.world
+    floor = building.floor(building.region(*world.place[:2]))
+    reach, depth = env.unwrapped.map_settings.reach, np.zeros(RAYS)
+    coverage = new_coverage(floor, building.resolution, reach)
     policy = make_policy("dp", env, seed)
     observation, info = env.reset()
     policy.reset()
     seen, truncated = 0, False
     while True:
-        scan(world, *np.zeros((2, 24), np.float32))
-        seen += look(coverage, world.pose[0], world.pose[1], world.fan.depth, False)
+        sight_lines(building.terrain, *world.place[:2], reach, depth)
+        seen += look(coverage, *world.place[:2], depth, False)
         if truncated or seen >= 0.9 * coverage.total:
             break
         observation, _, _, truncated, info = env.step(policy.act(observation))

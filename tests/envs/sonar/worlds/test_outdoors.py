@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from scoutgym.envs.sonar.truth.terrain import Building
+from scoutgym.envs.sonar.truth.building import Building
 from scoutgym.envs.sonar.worlds import FloorPlan
 
 

@@ -1,16 +1,18 @@
 import math
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from scoutgym.envs.sonar.belief.ring import scan_duration, to_bearings
+from scoutgym.envs.sonar.belief.scans import scan_duration, scan_of, scan_reach
+from scoutgym.envs.sonar.truth.body import SimulatedBody, find_start
+from scoutgym.envs.sonar.truth.building import Building
 from scoutgym.envs.sonar.truth.coverage import look, new_coverage, was_seen
-from scoutgym.envs.sonar.truth.rays import RAY_COS, RAY_SIN, RAYS, cast, new_fan
-from scoutgym.envs.sonar.truth.simulator import SimulatedBody, new_world, scan
-from scoutgym.envs.sonar.truth.terrain import Building
+from scoutgym.envs.sonar.truth.rays import RAY_SPACING, RAYS, sight_lines
+from scoutgym.envs.sonar.truth.terrain import clearance
 from scoutgym.envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
 from scoutgym.robot.body import COLUMBUS
 from scoutgym.robot.presets import BODIES
@@ -27,7 +29,7 @@ def clutter(rng, resolution=0.1):
 
 def gaps(building, x, y):
     """Metres from points to the nearest solid cell, by brute force."""
-    size, solid = building.terrain.resolution, building.cells != FREE
+    size, solid = building.resolution, building.cells != FREE
     rows, columns = np.nonzero(solid & ndimage.binary_dilation(~solid, np.ones((3, 3))))
     across = np.abs(np.subtract.outer(x, (columns + 0.5) * size)) - size / 2
     up = np.abs(np.subtract.outer(y, (rows + 0.5) * size)) - size / 2
@@ -49,9 +51,9 @@ def test_a_move_ends_at_first_contact(seed, resolution):
     rng = np.random.default_rng(seed)
     body = SimulatedBody(clutter(rng, resolution), COLUMBUS, rng)
     for _ in range(8):
-        start, wish = body.world.pose[:2].copy(), rng.uniform(-1, 1)
+        start, wish = body.place[:2].copy(), rng.uniform(-1, 1)
         driven = body.move(rng.uniform(-math.pi, math.pi), wish)
-        way = np.linspace(start, body.world.pose[:2], 40)
+        way = np.linspace(start, body.place[:2], 40)
         clearance = gaps(body.building, *way.T)
         assert clearance.min() > 0.2 - 1e-9
         assert driven == wish or clearance[-1] < 0.2 + 1e-3
@@ -76,19 +78,27 @@ def test_it_can_leave_a_wall_that_it_has_hit():
 @given(seeds)
 def test_rays_end_where_fine_marching_does(seed):
     rng = np.random.default_rng(seed)
-    building, fan = Building(clutter(rng), 0.2), new_fan()
+    building, depth = Building(clutter(rng), 0.2), np.zeros(RAYS)
     x, y = building.random_spot(building.main_region, rng) + rng.uniform(-0.04, 0.04, 2)
-    cast(building.terrain, x, y, 0, RAYS, 3.2, fan)
+    sight_lines(building.terrain, x, y, 3.2, depth)
+    bearings = (np.arange(RAYS) + 0.5) * RAY_SPACING
     reach = np.arange(0, 3.2, 0.001)
     rows, columns = (
         ((start + np.outer(way, reach)) / 0.1).astype(int).clip(0, len(building.cells) - 1)
-        for start, way in ((y, RAY_SIN), (x, RAY_COS))
+        for start, way in ((y, np.sin(bearings)), (x, np.cos(bearings)))
     )
     solid = building.cells[rows, columns] != FREE
     marched = np.where(solid.any(axis=1), reach[solid.argmax(axis=1)], 3.2)
-    errors = np.minimum(fan.depth, 3.2) - marched
+    errors = np.minimum(depth, 3.2) - marched
     assert errors.max() < 1e-3
     assert (errors < -2e-3).sum() <= 2  # marching can step over the very tip of a corner
+
+
+@given(seeds)
+def test_clearance_is_scipys_chessboard_distance(seed):
+    building = Building(clutter(np.random.default_rng(seed)), 0.2)
+    ours = np.array([clearance(code) for code in np.arange(256)])[building.terrain.codes]
+    np.testing.assert_array_equal(ours, ndimage.distance_transform_cdt(building.cells == FREE))
 
 
 @given(seeds)
@@ -110,10 +120,10 @@ def test_coverage_is_line_of_sight_and_does_not_flatter():
     counted = visible = both = 0
     for _ in range(20):
         building = Building(make_world("office")(rng), 0.2)
-        floor, world = building.floor(building.main_region), new_world(building, COLUMBUS, rng)
-        coverage, (x, y, _) = new_coverage(floor, 0.1, 3.2), world.pose
-        cast(building.terrain, x, y, 0, RAYS, 3.2, world.fan)
-        count = look(coverage, x, y, world.fan.depth, False)
+        floor, depth = building.floor(building.main_region), np.zeros(RAYS)
+        coverage, (x, y, _) = new_coverage(floor, 0.1, 3.2), find_start(building, rng)[0]
+        sight_lines(building.terrain, x, y, 3.2, depth)
+        count = look(coverage, x, y, depth, False)
         seen = was_seen(coverage, floor, 0.1)
         assert count == seen.sum()
         cells = np.argwhere(floor)
@@ -160,18 +170,15 @@ def test_about_one_reading_in_fifty_is_a_spike():
 
 @pytest.mark.parametrize("name", BODIES)
 def test_every_body_measures_from_its_centre(name):
-    building, rng = Building(room(side=30), BODIES[name].radius), np.random.default_rng(0)
-    world, scans = new_world(building, BODIES[name], rng, (2, 1.5, 0)), np.zeros((9, 2, 24), "f4")
-    for sonar, measured in scans:
-        scan(world, sonar, measured)
-    ranges = np.median(scans[:, 0], axis=0) * world.build.reach
+    env = gym.make("scoutgym/SonarExplore-v0", world=room(side=30), body=name)
+    scans = [env.reset(seed=seed, options={"start": (2, 1.5, 0)})[0]["sonar"] for seed in range(9)]
+    ranges = np.median(scans, axis=0) * scan_reach(BODIES[name])
     assert ranges[[0, 6, 12, 18]] == pytest.approx([1, 1.5, 2, 1.5], abs=0.08)
     assert scan_duration(BODIES[name]) >= BODIES[name].scan_time
 
 
 def test_a_bearing_without_a_reading_is_not_free_space():
     pings = np.array([[0.1, 0, 0, 1.5], [0, 0, math.pi / 2, math.inf], [0, 0, math.pi, math.nan]])
-    sonar, measured = np.ones((2, 24), np.float32)
-    to_bearings(pings, math.radians(25), 3.2, sonar, measured)
+    sonar, measured, _ = scan_of(pings, math.radians(25), 3.2)
     assert np.flatnonzero(measured).tolist() == np.flatnonzero(sonar).tolist() == [0, 6]
     assert sonar[[0, 6]] == pytest.approx([0.5, 1])

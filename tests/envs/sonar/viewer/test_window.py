@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.base import SonarEnv
-from scoutgym.envs.sonar.belief.robot import Belief
+from scoutgym.envs.sonar.belief.robot import Belief, Reading
+from scoutgym.envs.sonar.belief.scans import Scan
 from scoutgym.envs.sonar.settings import BeliefSettings
 from scoutgym.envs.sonar.viewer.panels import HEIGHT, WIDTH
 from scoutgym.envs.sonar.worlds import FloorPlan
@@ -83,8 +84,8 @@ def test_the_view_follows_the_robot_through_a_large_building():
 
 def test_an_env_with_no_world_shows_its_belief():
     env = SonarEnv(Belief(COLUMBUS, BeliefSettings()), "rgb_array")
-    env.map.update((0, 0, 0), np.full(24, 0.5), np.ones(24))
-    env._show(restart=True)
+    scan = Scan(np.full(24, 0.5, "f4"), np.ones(24, "f4"), 3.2)
+    env.belief.update(Reading((0.0, 0.0, 0.0), scan, False, 0.0))
     sonar, model, _, _ = panels(env)
     assert find(sonar, PURPLE) == pytest.approx((HEIGHT / 2, WIDTH / 2), abs=2)
     assert model[HEIGHT // 2 + 20, WIDTH // 2].min() > 200

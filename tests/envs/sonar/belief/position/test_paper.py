@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoutgym.envs.sonar.belief.position.paper import LONGEST_CORRECTION
-from scoutgym.envs.sonar.belief.ring import scan_pings
-from scoutgym.envs.sonar.belief.robot import Belief
+from scoutgym.envs.sonar.belief.robot import Belief, Reading
+from scoutgym.envs.sonar.belief.scans import scan_mounts, scan_of
 from scoutgym.envs.sonar.geometry import compose
 from scoutgym.envs.sonar.settings import BeliefSettings
 from scoutgym.robot.body import COLUMBUS
@@ -82,12 +82,12 @@ def test_a_reset_forgets_everything():
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
 def test_nonsense_moves_the_pose_no_further_than_the_maps_margin(seed):
-    rng, pings = np.random.default_rng(seed), scan_pings(COLUMBUS)
+    rng, pings = np.random.default_rng(seed), np.column_stack((scan_mounts(COLUMBUS), np.zeros(24)))
     belief = Belief(COLUMBUS, BeliefSettings(position_control=True))
     for motion in rng.uniform(-1, 1, (60, 3)) * (1, 0.3, 3):
         odd = rng.choice([math.nan, math.inf, 0], len(pings))
         pings[:, 3] = np.where(rng.random(len(pings)) < 0.2, odd, rng.uniform(0.2, 3, len(pings)))
         reckoned = compose(belief.pose, tuple(motion))
-        belief.update(motion, pings, False)
+        belief.update(Reading(tuple(motion), scan_of(pings, 0.4, 3.2), False, 1.0))
         assert math.dist(belief.pose[:2], reckoned[:2]) <= LONGEST_CORRECTION + 1e-9
         assert abs(belief.pose[2]) <= math.pi

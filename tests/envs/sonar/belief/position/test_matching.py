@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scoutgym.envs.sonar.belief.networks import load_networks
 from scoutgym.envs.sonar.belief.position import kalman, matching, walls
+from scoutgym.envs.sonar.belief.scans import Scan
 from scoutgym.envs.sonar.geometry import BEAM_SPACING, BEAMS, RANGE, compose
 from scoutgym.envs.sonar.mapping import SonarMap
 
@@ -32,10 +34,13 @@ def room():
 
 
 def pinned(room, true_pose, believed_pose):
-    scan, samples = (room_scan(*true_pose), ALL, RANGE), np.zeros(matching.SAMPLES, matching.SAMPLE)
-    matching.draw_samples(samples, room.mapper.weights, scan, 0)
+    scan, samples = (
+        Scan(room_scan(*true_pose), ALL, RANGE),
+        np.zeros(matching.SAMPLES, matching.SAMPLE),
+    )
+    matching.draw_samples(samples, load_networks(), scan, 0)
     matching.mismatch(samples, room.grid, believed_pose)
-    return samples, room.mapper.weights, scan
+    return samples, load_networks(), scan
 
 
 @pytest.mark.parametrize("seed", range(5))

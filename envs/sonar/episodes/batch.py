@@ -1,0 +1,140 @@
+"""Stepping any number of simulations in one call."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.kernels import hot_kernel, kernel, kernel_list, put, specialised
+from ...common.threads import Queue, claim, new_queue
+from ..geometry import pose_of
+from ..observation import PICTURE, draw_view
+from ..settings import SimulationSettings
+from ..tasks.base import Task
+from ..truth.building import Building, prepare
+from ..worlds import fixed_plan, make_world
+from .simulation import Simulation
+from .step import REPORT, Episode, advance
+from .warming import CACHED, warm
+
+SKIP, DRAW, STEP = 0, 1, 2
+"""What `work` does with an env: nothing, only draw its `map` observation, or step it too."""
+Pictures = NDArray[np.uint8]
+
+
+class Batch:
+    """Simulations that one compiled call steps. A single env is a batch of one, so both run the
+    same machine code, and agree to the last bit.
+
+    Attributes:
+        plan: the one that all episodes share, if the world is fixed.
+        reports: a `REPORT` for each. Set `action`, step, and read the rest.
+        pictures: each one's `map` observation. It can be replaced by a fresh array at any time.
+        infos: each task's `info`.
+    """
+
+    def __init__(self, kind: type[Task], settings: SimulationSettings, size: int) -> None:
+        self.kind, self.settings, self.size = kind, settings, size
+        self.draw_plan = make_world(
+            settings.world, resolution=settings.resolution, area=settings.area
+        )
+        self.plan = fixed_plan(self.draw_plan)
+        if self.plan:
+            prepare(self.plan, settings.robot.radius)  # refuses a map with no room for the robot
+
+    def allocate(self) -> None:
+        """Make the simulations, once their memory is known to suffice."""
+        self.simulations = [Simulation(self.kind, self.settings) for _ in range(self.size)]
+        self.reports = np.zeros(self.size, REPORT)
+        self.pictures = np.zeros((self.size, *PICTURE), np.uint8)
+        self.infos: dict[str, NDArray[Any]] = {}
+        self._episodes: Any = None
+        self._no_queue, self._no_orders = new_queue(0, 0), np.zeros(0, np.uint8)
+
+    def reset(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
+        """Start a new episode in one simulation, and take its first scan."""
+        simulation, radius = self.simulations[index], self.settings.robot.radius
+        simulation.check_options(options)
+        if options.get("keep_world") and hasattr(simulation, "building"):
+            simulation.reset(simulation.building, rng, options)
+        elif self.plan:
+            simulation.reset(prepare(self.plan, radius), rng, options)
+        else:
+            simulation.reset(Building(self.draw_plan(rng), radius), rng, options)
+            simulation.building.slim()
+        self.reports[index] = 0
+        self.refresh(index)
+        self.step(index)
+
+    def step(self, index: int) -> None:
+        """Step one simulation."""
+        if self._run(
+            self._episodes, self.reports, self.pictures, self._no_orders, self._no_queue, index
+        ):
+            self.attend(index)
+
+    def work(self, orders: NDArray[np.uint8], queue: Queue) -> None:
+        """Carry out the orders for the simulations that this thread claims. Then `attend`."""
+        self._run(self._episodes, self.reports, self.pictures, orders, queue, -1)
+
+    def attend(self, index: int) -> None:
+        """Do what a report asks of Python."""
+        self.simulations[index].attend(self.reports[index])
+        self.refresh(index)
+
+    def refresh(self, index: int) -> None:
+        """Hand the kernel a simulation's episode again, after it was replaced."""
+        simulation = self.simulations[index]
+        if self._episodes is None:
+            self._episodes = kernel_list(simulation.episode, self.size)
+            arguments = self.reports, self.pictures, self._no_orders, self._no_queue, 0
+            self._run = specialised(_run, self._episodes, *arguments)
+            self._put = specialised(put, self._episodes, 0, simulation.episode)
+        self._put(self._episodes, index, simulation.episode)
+        for name, value in simulation.task.info().items():
+            if name not in self.infos:
+                self.infos[name] = np.full(self.size, value)
+            elif not np.can_cast(np.asarray(value).dtype, self.infos[name].dtype):
+                self.infos[name] = self.infos[name].astype(type(value))
+            self.infos[name][index] = value
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_episodes": None, "_run": None, "_put": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for index, simulation in enumerate(self.simulations):
+            if hasattr(simulation, "episode"):
+                self.refresh(index)
+
+
+@kernel
+def _run(
+    episodes: list[Episode],
+    reports: NDArray[Any],
+    pictures: Pictures,
+    orders: NDArray[np.uint8],
+    queue: Queue,
+    only: int,
+) -> bool:
+    """Step `only` that env, or else follow `orders`. Says whether the last wants attention."""
+    first, last = (only, only + 1) if only >= 0 else claim(queue, 0, 1)
+    wanted = False
+    while first < last:
+        for index in range(first, last):
+            order = STEP if only >= 0 else orders[index]
+            if order != SKIP:
+                is_cold = len(episodes) > CACHED
+                wanted = _serve(episodes[index], order, is_cold, reports[index], pictures[index])
+        first, last = (0, 0) if only >= 0 else claim(queue, last - first, 1)
+    return wanted
+
+
+@hot_kernel
+def _serve(episode: Episode, order: int, is_cold: bool, report: Any, picture: Pictures) -> bool:
+    if order == STEP:
+        if is_cold:
+            warm(episode)
+        advance(episode, report)
+    draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), picture)
+    return report["needs_room"] or report["at_milestone"]

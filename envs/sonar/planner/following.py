@@ -1,0 +1,75 @@
+"""The map that a policy plans on."""
+
+import math
+
+import numpy as np
+
+from ..belief.local import WINDOW
+from ..belief.robot import BeliefView
+from ..geometry import Pose
+from ..mapping import MapSettings, SonarMap, Version
+from ..observation import Observation, observed_pose
+
+
+class FollowedMap(SonarMap):
+    """A working copy of the robot's map, which a planner may grow toward a distant goal.
+
+    Observations can also come from another env than `belief`'s, as in a batch or a tree search, or
+    be changed by a wrapper. From the first such one until `reset`, it maps them itself.
+
+    Attributes:
+        pose: the estimated pose at the last observation.
+        gain: the square metres of confidence that it brought.
+    """
+
+    spare = 32  # each growth costs a whole new plan
+
+    def __init__(self, settings: MapSettings, belief: BeliefView | None = None) -> None:
+        self.belief = belief
+        super().__init__(settings)
+
+    def reset(self) -> None:
+        """Forget everything."""
+        super().reset()
+        self.pose: Pose = (0.0, 0.0, 0.0)
+        self.gain, self._source, self._copied = 0.0, self.belief, Version()
+
+    def see(self, observation: Observation) -> None:
+        """Take in an observation."""
+        self.pose = observed_pose(observation)
+        if self._source and self._comes_from(self._source, observation):
+            self._copy(self._source)
+            self.gain, self._last = self._source.gain, self.pose
+        else:
+            scan = observation["sonar"], observation["measured"], bool(observation["collision"][0])
+            self._source, self.gain = None, self.update(self.pose, *scan)
+
+    def _comes_from(self, belief: BeliefView, observation: Observation) -> bool:
+        is_same_scan = np.array_equal(belief.scan.ranges, observation["sonar"])
+        return is_same_scan and math.dist(belief.pose[:2], self.pose[:2]) < 0.01
+
+    def _copy(self, belief: BeliefView) -> None:
+        source, own, before = belief.map.grid, self._grid.ledger, self._copied
+        places, self._copied = belief.map.scans_since(before), belief.map.version
+        if places is None or source.ledger["decay_scale"] < own["decay_scale"]:
+            track = belief.trajectory[:, :2]
+            own["revision"] += before.scans and before.revision != self._copied.revision
+            self._grid.cells[...] = 0
+            self._paste(belief, track.min(axis=0).tolist(), track.max(axis=0).tolist())
+        for place in places or ():
+            self._paste(belief, place, place)
+        for name in ("scans", "decay_scale", "journal"):
+            own[name] = source.ledger[name]
+
+    def _paste(self, belief: BeliefView, low: list[float], high: list[float]) -> None:
+        """Copy all that scans between two corners can have changed."""
+        self.make_room(*low)
+        self.make_room(*high)
+        target, source = (
+            tuple(
+                slice(first - WINDOW // 2, last + WINDOW // 2)
+                for first, last in zip(map.cell(*low), map.cell(*high), strict=True)
+            )
+            for map in (self, belief.map)
+        )
+        self._grid.cells[target] = belief.map.grid.cells[source]
