@@ -34,12 +34,13 @@ def kernel(function: Function) -> Function:
     return _entry(function, _OPTIONS | {"_nrt": True, "fastmath": False})
 
 
-def hot_kernel(function: Function) -> Function:
+def hot_kernel(function: Function, *, merged: bool = False) -> Function:
     """Like `kernel`, for code that runs every step: fast math, and no reference counting.
 
     It cannot allocate or return an array. In return, passing it a tuple of arrays costs nothing.
+    One that is `merged` into its callers saves them copying a large record at each call.
     """
-    options: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
+    options: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH, "forceinline": merged}
     entry = _entry(function, options)
 
     @wraps(function)
@@ -69,6 +70,11 @@ def specialised(function: Function, *examples: Any) -> Function:
 def kernel_list(item: Any, size: int) -> Any:
     """A list of `size` times `item`, which costs nothing to hand to a kernel. See `put`."""
     return _repeat(item, size) if _COMPILING else [item] * size
+
+
+def merged_kernel(function: Function) -> Function:
+    """A `hot_kernel` that is `merged`."""
+    return hot_kernel(function, merged=True)
 
 
 def _entry(function: Function, options: dict[str, Any]) -> Function:

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.kernels import hot_kernel
+from ..common.kernels import hot_kernel, merged_kernel, scratch
 from ..common.threads import Queue, claim
 from .belief import InteractionBelief, InteractionBeliefState, learn, observe, sample, unpack
-from .fremen import prefetch_sums
-from .observation import CLOCK, FEATURES, FORECAST
+from .fremen import predict, prefetch_sums
 from .rules import TravelRules
 from .scenario import Scenario
-from .sites import MAX_NODES
 from .truth.presence import Presence, is_set
-from .utilities import VisitUtility, reward
+from .utilities import INTERACTION, VisitUtility, reward
 
 if TYPE_CHECKING:
     from .viewer import SiteSnapshot
@@ -25,8 +23,8 @@ if TYPE_CHECKING:
 EPISODE = np.dtype([("interactions", "i8"), ("reward", "f8"), ("sees_all", "i8")])
 """`sees_all` is the SuperOraculum's privilege (section 5): each visit samples every node."""
 
-_CHUNK = 16
-"""Robots whose forecasts and observations fit the first-level cache together."""
+_LEAST = 16
+"""The fewest robots that a thread claims."""
 _AHEAD = 4
 """A large batch's sums lie in main memory, so they are fetched this many robots early."""
 
@@ -40,7 +38,6 @@ class _State(NamedTuple):
     bits: NDArray[np.uint8]
     gaps: NDArray[np.uint8]
     episodes: NDArray[Any]
-    observations: NDArray[np.float32]
 
 
 class InteractionBatch:
@@ -55,31 +52,27 @@ class InteractionBatch:
         self.gaps = log.gaps if log else None
         self.belief = InteractionBelief(nodes, scenario.settings.order, size)
         self.episodes = np.zeros(size, EPISODE)
-        self.observations = np.zeros((size, CLOCK + nodes * FEATURES), np.float32)
         self.masks = rules.visits.astype(np.int8)
         """[node, action]: 1 where the action is a visit."""
         gaps = np.zeros((0, 0), np.uint8) if self.gaps is None else self.gaps
-        self._fields = (
-            *(tuple(rules), tuple(scenario.reward), self.belief.fields),
-            *(self.bits, gaps, self.episodes, self.observations),
-        )
+        facts = tuple(rules), tuple(scenario.reward)
+        self._fields = *facts, self.belief.fields, self.bits, gaps, self.episodes
 
     def reset(self, index: int, rng: np.random.Generator) -> None:
         """Start a new episode for one robot."""
-        rules, start = self.scenario.rules, self.scenario.site.start
         if self.scenario.log is None:
             self.bits[index] = self.scenario.people(rng).bits
         self.episodes[index] = 0, 0.0, False
         self.belief.forget(index)
-        self.observations[index] = self.belief.observation(rules, start, 0, index)
+        self.belief.robots[index] = self.scenario.site.start, 0
 
-    def step(self, goal: int) -> tuple[int, int, int, float]:
-        """Move the first robot. Returns its node, minute, interactions and reward."""
-        return _step_first(self._fields, goal)
+    def step(self, goal: int, observation: NDArray[np.float32]) -> tuple[int, int, int, float]:
+        """Move the only robot, and observe. Returns its node, minute, interactions and reward."""
+        return _step_one(self._fields, goal, observation)
 
-    def step_queue(self, goals: NDArray[np.int64], active: NDArray[Any], queue: Queue) -> None:
-        """Move the `active` robots that this thread claims."""
-        _step_queue(self._fields, goals, active, queue)
+    def step_queue(self, goals: Any, active: Any, observations: Any, queue: Queue) -> None:
+        """Move the `active` robots that this thread claims, and observe."""
+        _step_queue(self._fields, goals, active, observations, queue)
 
     def presence(self, index: int) -> Presence:
         """The truth of one episode."""
@@ -112,37 +105,35 @@ def _unpack(fields: Any) -> _State:
 
 
 @hot_kernel
-def _step_first(fields: Any, goal: int) -> tuple[int, int, int, float]:
-    state, first = _unpack(fields), int(np.int64(0))  # for a literal, numba would compile again
-    _move(state, first, goal)
-    observe(state.belief, state.rules, first, state.observations)
+def _step_one(fields: Any, goal: int, observation: Any) -> tuple[int, int, int, float]:
+    state = _unpack(fields)
+    _move(state, int(np.int64(0)), goal)  # for a literal, numba would compile it again
+    observe(state.belief, state.rules, range(1), observation[None])
     robot, episode = state.belief.robots[0], state.episodes[0]
     return robot["node"], robot["minute"], episode["interactions"], episode["reward"]
 
 
 @hot_kernel
-def _step_queue(fields: Any, goals: NDArray[np.int64], active: NDArray[Any], queue: Queue) -> None:
+def _step_queue(fields: Any, goals: Any, active: Any, observations: Any, queue: Queue) -> None:
     state = _unpack(fields)
-    nodes = len(state.rules.trips)
-    chunk = min(_CHUNK, MAX_NODES // nodes)
-    first, last = claim(queue, 0, _CHUNK)
+    spectra, nodes = state.belief.spectra, len(state.rules.trips)
+    first, last = claim(queue, 0, _LEAST)
     while first < last:
         moved = first  # the first of those that still need an observation
         for index in range(first, last):
             if index + _AHEAD < last:
-                prefetch_sums(
-                    state.belief.spectra, (index + _AHEAD) * nodes + goals[index + _AHEAD]
-                )
+                prefetch_sums(spectra, (index + _AHEAD) * nodes + goals[index + _AHEAD])
             if active[index]:
                 _move(state, index, goals[index])
-            if not active[index] or index + 1 in (moved + chunk, last):
-                observations = state.observations[moved : index + active[index]]
-                observe(state.belief, state.rules, moved, observations)
+            if not active[index] or index + 1 in (moved + _LEAST, last):
+                observe(
+                    state.belief, state.rules, range(moved, index + active[index]), observations
+                )
                 moved = index + 1
-        first, last = claim(queue, last - first, _CHUNK)
+        first, last = claim(queue, last - first, _LEAST)
 
 
-@hot_kernel
+@merged_kernel
 def _move(state: _State, index: int, goal: int) -> None:
     """Go to `goal` and look for someone (section 2). In a gap of the record, nothing is seen."""
     rules, robot, episode = state.rules, state.belief.robots[index], state.episodes[index]
@@ -154,9 +145,12 @@ def _move(state: _State, index: int, goal: int) -> None:
         return
     if not (len(state.gaps) and is_set(state.gaps, goal, arrival)):
         met = is_set(truth, goal, arrival)
+        time, expected = scratch(1, np.float64), scratch(1, np.float64)
+        time[0] = expected[0] = 60.0 * arrival
+        if state.utility.kind != INTERACTION:
+            predict(state.belief.spectra, index * len(truth) + goal, 0.0, time, expected)
+        episode["reward"] = reward(state.utility, np.float32(expected[0]), met)  # as it was shown
         learn(state.belief, index, goal, arrival, met)
-        expected = state.observations[index, CLOCK + goal * FEATURES + FORECAST]
-        episode["reward"] = reward(state.utility, expected, met)
         episode["interactions"] += met
     for other in range(len(truth) if episode["sees_all"] else 0):
         if other != goal and not (len(state.gaps) and is_set(state.gaps, other, arrival)):

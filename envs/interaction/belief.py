@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_number
-from ..common.kernels import hot_kernel, scratch
+from ..common.kernels import hot_kernel, merged_kernel, scratch
 from .fremen import (
     PERIODS,
     Spectra,
@@ -42,6 +42,8 @@ ROBOT = np.dtype([("node", "i8"), ("minute", "i8")])
 
 _CANDIDATES, _LEADS = len(PERIODS), len(LEADS)
 _FORECASTS = _LEADS * MAX_NODES
+_CHUNK = 16
+"""Robots whose forecasts and observations fit the first-level cache together."""
 
 
 class InteractionBeliefState(NamedTuple):
@@ -94,12 +96,16 @@ class InteractionBelief:
     ) -> NDArray[np.float32]:
         """What the env would show to the robot, which is now at `node` in `minute`."""
         self._check(node, minute, robot)
+        self.robots[robot] = node, minute
+        return self.observations(rules)[robot]
+
+    def observations(self, rules: TravelRules) -> NDArray[np.float32]:
+        """[robot, feature]: the same for every robot, where it last was."""
         if len(rules.trips) != self.nodes:
             raise ValueError(f"The rules have {len(rules.trips)} nodes, not {self.nodes}.")
-        self.robots[robot] = node, minute
-        observations = np.empty((1, CLOCK + self.nodes * FEATURES), np.float32)
-        _observe(self.fields, tuple(rules), int(robot), observations)
-        return observations[0]
+        observations = np.empty((len(self.robots), CLOCK + self.nodes * FEATURES), np.float32)
+        _observe_all(self.fields, tuple(rules), observations)
+        return observations
 
     def _check(self, node: int, minute: int, robot: int) -> None:
         if not (0 <= node < self.nodes and abs(minute) < 2**30 and 0 <= robot < len(self.robots)):
@@ -115,7 +121,7 @@ def unpack(fields: Any) -> InteractionBeliefState:
     return InteractionBeliefState(fields[0], fields[1], Spectra(*fields[2]))
 
 
-@hot_kernel
+@merged_kernel
 def learn(belief: InteractionBeliefState, robot: int, node: int, minute: int, met: int) -> None:
     """Remember a visit, and learn from it."""
     visit = belief.visits[robot, node]
@@ -126,7 +132,7 @@ def learn(belief: InteractionBeliefState, robot: int, node: int, minute: int, me
     sample(belief, robot, node, minute, met)
 
 
-@hot_kernel
+@merged_kernel
 def sample(belief: InteractionBeliefState, robot: int, node: int, minute: int, met: int) -> None:
     """Update a node's FreMEn model (section 3)."""
     signal = robot * belief.visits.shape[1] + node
@@ -136,15 +142,22 @@ def sample(belief: InteractionBeliefState, robot: int, node: int, minute: int, m
 
 @hot_kernel
 def observe(
+    belief: InteractionBeliefState, rules: TravelRules, robots: range, observations: NDArray[Any]
+) -> None:
+    """Write the rows of these robots in `observations`."""
+    chunk = min(_CHUNK, MAX_NODES // len(rules.trips))
+    for first in range(robots.start, robots.stop, chunk):
+        _observe(belief, rules, first, observations[first : min(first + chunk, robots.stop)])
+
+
+@merged_kernel
+def _observe(
     belief: InteractionBeliefState,
     rules: TravelRules,
     first: int,
     observations: NDArray[np.float32],
 ) -> None:
-    """Write the observations of the robots from `first` on, of at most MAX_NODES nodes together.
-
-    Forecasting many robots' nodes at once fills the vector registers.
-    """
+    """Forecasting the nodes of many robots at once fills the vector registers."""
     nodes = belief.visits.shape[1]
     signals = len(observations) * nodes
     arrivals = scratch(MAX_NODES, np.float64)[:signals]
@@ -181,5 +194,5 @@ def _learn(fields: Any, robot: int, node: int, minute: int, met: int) -> None:
 
 
 @hot_kernel
-def _observe(fields: Any, rules: Any, robot: int, observations: NDArray[np.float32]) -> None:
-    observe(unpack(fields), TravelRules(*rules), robot, observations)
+def _observe_all(fields: Any, rules: Any, observations: NDArray[np.float32]) -> None:
+    observe(unpack(fields), TravelRules(*rules), range(len(observations)), observations)

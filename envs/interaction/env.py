@@ -52,6 +52,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         self.action_space = gym.spaces.Discrete(self.batch.nodes)
         self.render_mode = render_mode
         self._started = False
+        self._shape: Any = self.observation_space.shape
         self._viewer = None
 
     def reset(
@@ -62,8 +63,8 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         super().reset(seed=seed)
         self.batch.reset(0, self.np_random)
         self._started = True
-        observation, _, _, _, info = self._result(self.site.start, 0, 0, 0.0)
-        return observation, info
+        observation = self.belief.observations(self.rules)[0]
+        return observation, self._info(self.site.start, 0, 0)
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         """Go to a node, and look for someone there."""
@@ -77,21 +78,20 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
             raise ValueError(
                 f"An action is a node's index, from 0 to {self.batch.nodes - 1}, not {action!r}."
             )
-        return self._result(*self.batch.step(goal))
+        observation = np.empty(self._shape, np.float32)
+        node, minute, interactions, reward = self.batch.step(goal, observation)
+        truncated = minute >= self.rules.last_minute
+        return observation, reward, False, truncated, self._info(node, minute, interactions)
 
-    def _result(
-        self, node: int, minute: int, interactions: int, reward: float
-    ) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
-        batch = self.batch
-        info = {
+    def _info(self, node: int, minute: int, interactions: int) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
+        return {
             "interactions": interactions,
             "time": 60 * minute,
             "minutes": minute,
-            "action_mask": batch.masks[node].copy(),
+            "action_mask": self.batch.masks[node].copy(),
         }
-        if self.render_mode == "human":
-            self.render()
-        return batch.observations[0].copy(), reward, False, minute >= self.rules.last_minute, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are visits, as MaskablePPO asks for it."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_number
-from ..common.kernels import hot_kernel, prefetch, scratch
+from ..common.kernels import hot_kernel, merged_kernel, prefetch, scratch
 from .sites import MAX_NODES
 
 WEEK_SECONDS = 604_800
@@ -86,7 +86,7 @@ def cosine(turns: float) -> float:
     return angle * (_SINE[0] + square * (_SINE[1] + square * (_SINE[2] + square * high)))
 
 
-@hot_kernel
+@merged_kernel
 def prefetch_sums(spectra: Spectra, signal: int) -> None:
     """Start to fetch what `accumulate` and `select_waves` will read."""
     size = spectra.sums.strides[0]
@@ -94,7 +94,7 @@ def prefetch_sums(spectra: Spectra, signal: int) -> None:
         prefetch(spectra.sums.ctypes.data + signal * size + offset)
 
 
-@hot_kernel
+@merged_kernel
 def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
     """Add one sample to the spectrum (section 3). Samples may come in any order."""
     tally = spectra.tallies[signal]
@@ -109,7 +109,7 @@ def accumulate(spectra: Spectra, signal: int, time: float, state: int) -> None:
         imaginary[index] += cosine(turns - 0.25)
 
 
-@hot_kernel
+@merged_kernel
 def select_waves(spectra: Spectra, signal: int, ranking: NDArray[np.int64]) -> None:
     """Keep the strongest waves among those that the samples span. `ranking` is scratch space."""
     tally, mean = spectra.tallies[signal], spectra.means[signal]

@@ -38,6 +38,7 @@ class InteractionVectorEnv(NativeVectorEnv):
         self.check_memory(bytes_per_robot(scenario))
         self.batch = InteractionBatch(scenario, self.num_envs)
         self.set_spaces(observation_space(self.batch.nodes), spaces.Discrete(self.batch.nodes))
+        self._stepped = None
 
     def action_masks(self) -> Flags:
         """[env, action]: which actions are visits."""
@@ -55,6 +56,7 @@ class InteractionVectorEnv(NativeVectorEnv):
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         check_no_options(options)
         self.batch.reset(index, rng)
+        self._stepped = None
 
     def _checked(self, actions: Any) -> NDArray[np.int64]:
         goals, nodes = np.asarray(actions), self.batch.nodes
@@ -67,7 +69,8 @@ class InteractionVectorEnv(NativeVectorEnv):
         return goals.astype(np.int64)
 
     def _work(self, actions: NDArray[np.int64], active: Flags) -> Callable[[Queue], Any]:
-        return partial(self.batch.step_queue, actions, active)
+        self._stepped = np.empty(self.observation_space.shape or (), np.float32)
+        return partial(self.batch.step_queue, actions, active, self._stepped)
 
     def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
         robots = self.batch.belief.robots
@@ -75,7 +78,9 @@ class InteractionVectorEnv(NativeVectorEnv):
         return self.batch.episodes["reward"].copy(), np.zeros_like(truncated), truncated
 
     def _observations(self) -> NDArray[np.float32]:
-        return self.batch.observations.copy()
+        """Those that the step wrote are handed over uncopied, unless a reset has come since."""
+        stepped, self._stepped = self._stepped, None
+        return self.batch.belief.observations(self.rules) if stepped is None else stepped
 
     def _infos(self) -> dict[str, Any]:
         robots = self.batch.belief.robots

@@ -1,5 +1,7 @@
 """Simulated people: residents modelled on Aruba's, and visitors, made up or fitted to a log."""
 
+from itertools import accumulate
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -126,8 +128,8 @@ def _cut(durations: NDArray[np.int64], minutes: int) -> tuple[NDArray[np.int64],
 
 def _draw(rng: np.random.Generator, weights: NDArray[np.float64]) -> NDArray[np.int64]:
     """A column for each row, in proportion to the row's weights."""
-    totals = weights.cumsum(axis=1)
-    return (totals < totals[:, -1:] * rng.random((len(weights), 1))).sum(axis=1)
+    totals = np.array(list(accumulate(weights.T)))  # faster than cumsum along so short an axis
+    return (totals < totals[-1] * rng.random(len(weights))).sum(axis=0)
 
 
 def simulate_visitors(
@@ -146,12 +148,14 @@ def simulate_visitors(
     for node, bits in enumerate(presence.bits):
         week = np.full(WEEK, means[node], np.float32)
         for period, size, phase in zip(periods[node], amplitudes[node], phases[node], strict=True):
-            angles = np.linspace(phase, phase + 2 * np.pi, period, False, dtype=np.float32)
+            angles = (np.arange(float(period)) * (2 * np.pi / period) + phase).astype(np.float32)
             week.reshape(-1, period)[:] += float(size) * np.cos(angles)
         if stochastic:
             bits[:] = np.packbits(rng.random(minutes, np.float32) < np.resize(week, minutes))
         else:
-            bits[:] = np.resize(np.packbits(week > 0.5), len(bits))
+            bits[:] = (
+                np.packbits(week > 0.5)[None].repeat(minutes // WEEK + 1, 0).ravel()[: len(bits)]
+            )
     return presence
 
 

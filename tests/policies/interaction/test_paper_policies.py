@@ -212,7 +212,7 @@ def test_seeded_episodes_are_those_of_the_first_release(name, seed, first_nodes,
 
     def play(policy):
         steps = list(play_out(env, make_policy(policy, env, 1), env.reset(seed=seed)[0]))
-        return sum(step.reward for step in steps), env.unwrapped.batch.observations.sum()
+        return sum(step.reward for step in steps), steps[-1].observation.sum()
 
     assert play("random") == pytest.approx(wandering, abs=1e-3)
     assert env.unwrapped.presence.at().sum(axis=1)[:4].tolist() == first_nodes
