@@ -8,9 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.kernels import hot_kernel, merged_kernel, scratch
+from ..common.kernels import hot_kernel, merged_kernel, prefetch, scratch
 from ..common.threads import Queue, claim
-from .belief import InteractionBelief, InteractionBeliefState, learn, observe, sample, unpack
+from .belief import (
+    InteractionBelief,
+    InteractionBeliefState,
+    chunk,
+    learn,
+    observe,
+    remember,
+    unpack,
+)
 from .fremen import predict, prefetch_sums
 from .rules import TravelRules
 from .scenario import Scenario
@@ -23,6 +31,8 @@ if TYPE_CHECKING:
 EPISODE = np.dtype([("interactions", "i8"), ("reward", "f8"), ("sees_all", "i8")])
 """`sees_all` is the SuperOraculum's privilege (section 5): each visit samples every node."""
 
+STAND = -1
+"""In place of a goal: only observe."""
 _LEAST = 16
 """The fewest robots that a thread claims."""
 _AHEAD = 4
@@ -106,9 +116,10 @@ def _unpack(fields: Any) -> _State:
 
 @hot_kernel
 def _step_one(fields: Any, goal: int, observation: Any) -> tuple[int, int, int, float]:
-    state = _unpack(fields)
-    _move(state, int(np.int64(0)), goal)  # for a literal, numba would compile it again
-    observe(state.belief, state.rules, range(1), observation[None])
+    state, first = _unpack(fields), int(np.int64(0))  # for a literal, numba would compile again
+    if goal != STAND:
+        _move(state, first, goal)
+    observe(state.belief, state.rules, first, observation[None])
     robot, episode = state.belief.robots[0], state.episodes[0]
     return robot["node"], robot["minute"], episode["interactions"], episode["reward"]
 
@@ -116,21 +127,28 @@ def _step_one(fields: Any, goal: int, observation: Any) -> tuple[int, int, int, 
 @hot_kernel
 def _step_queue(fields: Any, goals: Any, active: Any, observations: Any, queue: Queue) -> None:
     state = _unpack(fields)
-    spectra, nodes = state.belief.spectra, len(state.rules.trips)
+    size = chunk(len(state.rules.trips))
     first, last = claim(queue, 0, _LEAST)
     while first < last:
         moved = first  # the first of those that still need an observation
         for index in range(first, last):
             if index + _AHEAD < last:
-                prefetch_sums(spectra, (index + _AHEAD) * nodes + goals[index + _AHEAD])
+                _prefetch(state, index + _AHEAD, goals[index + _AHEAD])
             if active[index]:
                 _move(state, index, goals[index])
-            if not active[index] or index + 1 in (moved + _LEAST, last):
+            if not active[index] or index + 1 in (moved + size, last):
                 observe(
-                    state.belief, state.rules, range(moved, index + active[index]), observations
+                    state.belief, state.rules, moved, observations[moved : index + active[index]]
                 )
                 moved = index + 1
         first, last = claim(queue, last - first, _LEAST)
+
+
+@merged_kernel
+def _prefetch(state: _State, index: int, goal: int) -> None:
+    truth = state.bits[min(index, len(state.bits) - 1), goal]
+    prefetch(truth.ctypes.data + state.belief.robots[index]["minute"] // 8)
+    prefetch_sums(state.belief.spectra, index * len(state.rules.trips) + goal)
 
 
 @merged_kernel
@@ -150,8 +168,9 @@ def _move(state: _State, index: int, goal: int) -> None:
         if state.utility.kind != INTERACTION:
             predict(state.belief.spectra, index * len(truth) + goal, 0.0, time, expected)
         episode["reward"] = reward(state.utility, np.float32(expected[0]), met)  # as it was shown
-        learn(state.belief, index, goal, arrival, met)
+        remember(state.belief.visits[index, goal], arrival, met)
         episode["interactions"] += met
-    for other in range(len(truth) if episode["sees_all"] else 0):
-        if other != goal and not (len(state.gaps) and is_set(state.gaps, other, arrival)):
-            sample(state.belief, index, other, arrival, is_set(truth, other, arrival))
+    first, last = (0, len(truth)) if episode["sees_all"] else (goal, goal + 1)
+    for seen in range(first, last):
+        if not (len(state.gaps) and is_set(state.gaps, seen, arrival)):
+            learn(state.belief, index, seen, arrival, is_set(truth, seen, arrival))

@@ -42,8 +42,6 @@ ROBOT = np.dtype([("node", "i8"), ("minute", "i8")])
 
 _CANDIDATES, _LEADS = len(PERIODS), len(LEADS)
 _FORECASTS = _LEADS * MAX_NODES
-_CHUNK = 16
-"""Robots whose forecasts and observations fit the first-level cache together."""
 
 
 class InteractionBeliefState(NamedTuple):
@@ -123,17 +121,6 @@ def unpack(fields: Any) -> InteractionBeliefState:
 
 @merged_kernel
 def learn(belief: InteractionBeliefState, robot: int, node: int, minute: int, met: int) -> None:
-    """Remember a visit, and learn from it."""
-    visit = belief.visits[robot, node]
-    if minute >= visit["minute"]:
-        visit["outcome"], visit["minute"] = 2 * met - 1, minute
-    if met:
-        visit["interaction_minute"] = max(visit["interaction_minute"], minute)
-    sample(belief, robot, node, minute, met)
-
-
-@merged_kernel
-def sample(belief: InteractionBeliefState, robot: int, node: int, minute: int, met: int) -> None:
     """Update a node's FreMEn model (section 3)."""
     signal = robot * belief.visits.shape[1] + node
     accumulate(belief.spectra, signal, 60.0 * minute, met)
@@ -141,23 +128,28 @@ def sample(belief: InteractionBeliefState, robot: int, node: int, minute: int, m
 
 
 @hot_kernel
+def remember(visit: Any, minute: int, met: int) -> None:
+    """Bring a node's VISIT up to date."""
+    if minute >= visit["minute"]:
+        visit["outcome"], visit["minute"] = 2 * met - 1, minute
+    if met:
+        visit["interaction_minute"] = max(visit["interaction_minute"], minute)
+
+
+@hot_kernel
+def chunk(nodes: int) -> int:
+    """How many robots' forecasts and observations fit the first-level cache together."""
+    return min(16, MAX_NODES // nodes)
+
+
+@hot_kernel
 def observe(
-    belief: InteractionBeliefState, rules: TravelRules, robots: range, observations: NDArray[Any]
+    belief: InteractionBeliefState, rules: TravelRules, first: int, observations: NDArray[Any]
 ) -> None:
-    """Write the rows of these robots in `observations`."""
-    chunk = min(_CHUNK, MAX_NODES // len(rules.trips))
-    for first in range(robots.start, robots.stop, chunk):
-        _observe(belief, rules, first, observations[first : min(first + chunk, robots.stop)])
+    """Write the observations of the robots from `first` on, which may be `chunk` many.
 
-
-@merged_kernel
-def _observe(
-    belief: InteractionBeliefState,
-    rules: TravelRules,
-    first: int,
-    observations: NDArray[np.float32],
-) -> None:
-    """Forecasting the nodes of many robots at once fills the vector registers."""
+    Forecasting the nodes of many robots at once fills the vector registers.
+    """
     nodes = belief.visits.shape[1]
     signals = len(observations) * nodes
     arrivals = scratch(MAX_NODES, np.float64)[:signals]
@@ -190,9 +182,13 @@ def _observe(
 
 @hot_kernel
 def _learn(fields: Any, robot: int, node: int, minute: int, met: int) -> None:
-    learn(unpack(fields), robot, node, minute, met)
+    belief = unpack(fields)
+    learn(belief, robot, node, minute, met)
+    remember(belief.visits[robot, node], minute, met)
 
 
 @hot_kernel
 def _observe_all(fields: Any, rules: Any, observations: NDArray[np.float32]) -> None:
-    observe(unpack(fields), TravelRules(*rules), range(len(observations)), observations)
+    belief, size = unpack(fields), chunk(len(rules[0]))
+    for first in range(0, len(observations), size):
+        observe(belief, TravelRules(*rules), first, observations[first : first + size])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice
-from .batch import InteractionBatch
+from .batch import STAND, InteractionBatch
 from .observation import observation_space
 from .scenario import Scenario
 from .truth.presence import Presence
@@ -63,8 +63,8 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         super().reset(seed=seed)
         self.batch.reset(0, self.np_random)
         self._started = True
-        observation = self.belief.observations(self.rules)[0]
-        return observation, self._info(self.site.start, 0, 0)
+        observation = np.empty(self._shape, np.float32)
+        return observation, self._info(*self.batch.step(STAND, observation)[:3])
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         """Go to a node, and look for someone there."""

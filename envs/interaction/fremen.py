@@ -89,6 +89,7 @@ def cosine(turns: float) -> float:
 @merged_kernel
 def prefetch_sums(spectra: Spectra, signal: int) -> None:
     """Start to fetch what `accumulate` and `select_waves` will read."""
+    prefetch(spectra.tallies[signal:].ctypes.data)
     size = spectra.sums.strides[0]
     for offset in range(0, size + 64, 64):
         prefetch(spectra.sums.ctypes.data + signal * size + offset)

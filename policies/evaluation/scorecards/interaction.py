@@ -20,11 +20,12 @@ class Sample(NamedTuple):
     minutes: NDArray[np.int64]
     truth: NDArray[np.bool_]
     recorded: NDArray[np.bool_]
+    counts: NDArray[np.int64]
 
     def total(self, values: NDArray[Any]) -> float:
         """Each node's mean over its recorded minutes, summed over the nodes."""
         return float(
-            ((values * self.recorded).sum(axis=1) / self.recorded.sum(axis=1).clip(1)).sum()
+            (np.einsum("nt,nt->n", values, self.recorded, dtype=float) / self.counts).sum()
         )
 
 
@@ -77,7 +78,9 @@ class InteractionScorecard(Scorecard):
         minutes, count = np.arange(length), cells // len(self.env.site.names)
         if length > count:
             minutes = np.sort(np.random.default_rng(0).choice(length, count, replace=False))
-        return Sample(minutes, self.env.presence.at(minutes), self.env.presence.recorded(minutes))
+        presence = self.env.presence
+        truth, recorded = map(np.asfortranarray, (presence.at(minutes), presence.recorded(minutes)))
+        return Sample(minutes, truth, recorded, recorded.sum(axis=1).clip(1))
 
     def _measure(self, sample: Sample) -> tuple[float, ...]:
         """Section 5's model error, per minute, and its expected number of people.
