@@ -142,7 +142,7 @@ def chunk(nodes: int) -> int:
     return min(16, MAX_NODES // nodes)
 
 
-@hot_kernel
+@merged_kernel
 def observe(
     belief: InteractionBeliefState, rules: TravelRules, first: int, observations: NDArray[Any]
 ) -> None:
