@@ -70,7 +70,7 @@ def expected_utility(utility: VisitUtility, probability: float) -> float:
 
 
 @hot_kernel
-def reward(utility: VisitUtility, probability: float, interaction: int) -> float:
+def reward(utility: VisitUtility, probability: Any, interaction: int) -> float:
     """The reward for a visit that was forecast at `probability`."""
     if utility.kind == INTERACTION:
         return float(interaction)

@@ -51,6 +51,8 @@ def read_log(
     seconds += offset - 60 * first_minute
     if "node" not in columns:
         _read_home_assistant(table, site)
+    elif "state" in columns and {fold(text) for text in set(columns["state"])} <= _COUNTS.keys():
+        columns.setdefault("occupancy", columns["state"])
     site = site or _complete_graph(table)
     measured = "interaction" in columns or ("occupancy" in columns and "person" not in columns)
     nodes = _nodes(table, site, measured)

@@ -30,7 +30,7 @@ COLUMNS = {
     "node": ("node", "room", "place", "location", "node id", "room id", "room name"),
     "person": ("person", "resident", "occupant", "person id", "resident id"),
     "interaction": ("interaction", "interactions", "met"),
-    "occupancy": ("occupancy", "occupied", "occupants", "people", "count", "presence"),
+    "occupancy": ("occupancy", "occupied", "occupants", "people", "count", "presence", "motion"),
     "sensor": ("entity id", "sensor", "sensor id"),
     "state": ("state",),
 }

@@ -186,6 +186,7 @@ def test_one_persons_gap_hides_nobody_else(read):
     ("header", "rows"),
     [
         ("time,room,occupancy", "0,den,2 1,loft,0 2,den,0 3,den,NA 2,loft,0.5 4,den,1 4,loft,0"),
+        ("time,room,state", "0,den,ON 1,loft,off 2,den,off 3,den,NA 2,loft,on 4,den,on 4,loft,off"),
         ("Time,den,loft", "0,2, 1,1,0 2,0,1 3,,1 4,7,0"),
         ("time,den,loft", "0,on,NA 1,on,off 2,off,TRUE 3,null,yes 4,on,no"),
     ],
