@@ -1,6 +1,7 @@
-"""Scoring a map against the truth."""
+"""Scoring a map and a trajectory against the truth."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..geometry import GROWTH, relative
 from ..worlds import FREE
@@ -24,3 +25,14 @@ def balanced_accuracy(simulation: Simulation) -> float:
     model, _ = simulation.belief.map.query(points.real, points.imag)
     shares = [hits.mean() for hits in (model[blocked] > 0.5, model[~blocked] < 0.5) if hits.size]
     return float(np.mean(shares))
+
+
+def aligned_error(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The RMS distance between two paths, after the turn and shift that make it least.
+
+    Each has a row for every step, which starts with x and y, in any frame.
+    """
+    ours, true = (np.asarray(path, float)[:, :2] @ (1, 1j) for path in (estimate, truth))
+    ours, true = ours - ours.mean(), true - true.mean()
+    turned = ours * np.exp(1j * np.angle(np.vdot(ours, true)))
+    return float(np.sqrt(np.mean(np.abs(turned - true) ** 2)))

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from ....envs.sonar.belief.scans import scan_duration
+from ....envs.sonar.episodes.accuracy import aligned_error
 from ....envs.sonar.geometry import STRIDE
 from .base import Chart, Metric, Score, Scorecard
 from .portrait import LEGEND, portrait
@@ -19,6 +20,7 @@ _SHARED = (
     Metric("collisions_per_100m", "Collisions per 100 m", ",.2f", higher_is_better=False),
     Metric("map_accuracy", "Map accuracy", ".3f"),
     Metric("pose_error", "RMS pose error (m)", ".2f", higher_is_better=False),
+    Metric("aligned_error", "Aligned path error (m)", ".2f", higher_is_better=False),
 )
 _COVERAGE = Chart("coverage", "Coverage over time", "simulated seconds", "% of the floor")
 _FAILURES = "counts as the longest that the step limit allows, so failing never improves a mean."
@@ -48,18 +50,19 @@ class SonarScorecard(Scorecard):
 
     def score(self, metrics: dict[str, float], **curves: tuple[list[float], list[float]]) -> Score:
         """A task's own metrics and curves, and the shared ones."""
-        info = self.info
+        info, path = self.info, [each["true_pose"] for each in self.infos]
         metrics = metrics | {
             "collisions": info["collisions"],
             "collisions_per_100m": 100 * info["collisions"] / max(info["distance"], 1),
             "map_accuracy": self.env.map_accuracy(),
             "pose_error": round(math.sqrt(np.mean(np.square(self.series("pose_error")))), 6),
+            "aligned_error": round(aligned_error(self.env.trajectory, path), 6),
             "time": info["time"],
             "distance": info["distance"],
         }
         curves["coverage"] = self.series("time"), self.series("coverage", 100)
         bumps = np.flatnonzero(np.diff(self.series("collisions"))) + 1
-        picture = portrait(self.env.simulation, [info["true_pose"] for info in self.infos], bumps)
+        picture = portrait(self.env.simulation, path, bumps)
         return Score(metrics, curves, picture)
 
 
