@@ -50,6 +50,7 @@ def emulate(
     """Pretend to be a robot, until Ctrl-C. The first line printed is the port to connect to.
 
     Choose the building with --world (default office), and the start with --start X,Y,HEADING.
+    --odometry drift lets the wheels slip, and --sonar harsh or ray changes the sonar.
     """
     from ..envs.common.checks import check_keywords, check_number
     from ..envs.sonar.emulated import make_emulator

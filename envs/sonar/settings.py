@@ -12,6 +12,7 @@ from ...robot.presets import BODIES
 from ..common.checks import check_choice, check_flag, check_number
 from .belief.scans import scan_reach
 from .mapping import MapSettings
+from .truth.physics import SonarPhysics, SonarSource, physics_of
 from .worlds import WorldSource
 
 PAY_PER_SQUARE_METRE = 0.1
@@ -105,6 +106,7 @@ class SimulationSettings(BeliefSettings):
         body: a preset's name, a robot's settings file, or a `Body`.
         radius, speed, turn_rate, scan_time: in place of the body's own.
         odometry: "exact", "drift", or a `Drift`.
+        sonar: "default", "harsh", "ray", a `SonarPhysics`, or a mapping of some of its fields.
         people: how many walk about.
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
         reward: "confidence" pays for what the map gains, "coverage" for true coverage.
@@ -121,6 +123,7 @@ class SimulationSettings(BeliefSettings):
     turn_rate: float | None = None
     scan_time: float | None = None
     odometry: str | Drift = "exact"
+    sonar: SonarSource = "default"
     people: int = 0
     max_steps: int | None = None
     reward: str = "confidence"
@@ -129,6 +132,7 @@ class SimulationSettings(BeliefSettings):
         super().__post_init__()
         if not isinstance(self.odometry, Drift):
             check_choice("odometry", self.odometry, ("exact", "drift"))
+        physics_of(self.sonar)
         check_choice("reward", self.reward, self.rewards)
         check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
         if self.max_steps is not None:
@@ -150,6 +154,11 @@ class SimulationSettings(BeliefSettings):
             check_choice("body", body, BODIES)
             body = BODIES[str(body)]
         return replace(body, **changes)
+
+    @property
+    def physics(self) -> SonarPhysics:
+        """`sonar` as figures."""
+        return physics_of(self.sonar)
 
     @property
     def drift(self) -> Drift:

@@ -19,7 +19,7 @@ class PlacedBody(Protocol):
         ...
 
     def move(self, turn: float, distance: float) -> float:
-        """Turn, then drive until contact. Returns the metres driven."""
+        """Turn, then drive until contact. Returns the metres that the wheels have rolled."""
         ...
 
     def ping(self) -> NDArray[np.floating]:

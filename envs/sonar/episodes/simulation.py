@@ -1,6 +1,5 @@
 """Laying out a simulated episode, and the few moments in it that need Python."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..belief.robot import Belief
 from ..geometry import Pose, pose_of
 from ..settings import PAY_PER_SQUARE_METRE, SimulationSettings
 from ..tasks.base import Milestone, Outset, Progress, Task, UnfitStartError
-from ..truth.body import Slippage, find_start
+from ..truth.body import find_start, new_slippage
 from ..truth.building import Building
 from ..truth.coverage import count_seen, new_coverage, was_seen
 from ..truth.noise import new_stream
@@ -37,7 +36,8 @@ class Simulation:
     episode: Episode
 
     def __init__(self, kind: type[Task], settings: SimulationSettings) -> None:
-        self.kind, self.settings, self.sonar = kind, settings, sonar_of(settings.robot)
+        self.kind, self.settings = kind, settings
+        self.sonar = sonar_of(settings.robot, settings.physics)
         self.belief = Belief(settings.robot, settings)
 
     def check_options(self, options: dict[str, Any]) -> None:
@@ -61,8 +61,7 @@ class Simulation:
                 if not (tries := tries - 1):
                     raise
 
-        per_metre, per_turn, per_step, veer = settings.drift.noise
-        slippage = Slippage(per_metre, per_turn, per_step, math.copysign(veer, rng.random() - 0.5))
+        slippage = new_slippage(settings.drift.noise, rng)
         ranges = np.zeros(len(self.sonar.mounts))
         robot = TrueRobot(np.array(start), self.sonar, ranges, noise, slippage, new_stream(rng))
         reach = self.belief.map.settings.reach

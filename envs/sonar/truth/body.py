@@ -15,6 +15,7 @@ from .building import Building, prepare
 from .motion import fits, free_run
 from .noise import Stream, new_stream, normal
 from .people import PERSON_RADIUS
+from .physics import SONARS, SonarPhysics
 from .rays import Doubles, new_rays
 from .sonar import Scene, Sonar, ping, sonar_of
 
@@ -26,6 +27,11 @@ class Slippage(NamedTuple):
     turn: float = 0.0
     heading: float = 0.0
     veer: float = 0.0
+
+
+def new_slippage(noise: tuple[float, float, float, float], rng: np.random.Generator) -> Slippage:
+    """From the figures of a `Drift`."""
+    return Slippage(*noise[:3], math.copysign(noise[3], rng.random() - 0.5))
 
 
 def find_start(
@@ -73,15 +79,23 @@ class SimulatedBody:
 
     Attributes:
         place: the true pose, on the building's grid.
+        slippage: how its wheels slip. By default they do not.
     """
 
     def __init__(
-        self, plan: FloorPlan, body: Body, rng: np.random.Generator, start: Pose | None = None
+        self,
+        plan: FloorPlan,
+        body: Body,
+        rng: np.random.Generator,
+        start: Pose | None = None,
+        physics: SonarPhysics = SONARS["default"],
     ) -> None:
         self.body, self.building = body, prepare(plan, body.radius)
         self.place = np.array(find_start(self.building, rng, start)[0])
         self.scene = Scene(self.building.terrain, np.zeros((0, 3)))
-        self._sonar, self._stream = sonar_of(body)._replace(silence=math.inf), new_stream(rng)
+        self._sonar = sonar_of(body, physics)._replace(silence=math.inf)
+        self._stream, self._slips = new_stream(rng), np.random.default_rng(new_stream(rng))
+        self.slippage, self._motion, self._errors = Slippage(), (False, False), [0.0, 0.0, 0.0]
 
     @property
     def pose(self) -> Pose:
@@ -89,8 +103,20 @@ class SimulatedBody:
         return self.building.to_world(pose_of(self.place))
 
     def move(self, turn: float, distance: float) -> float:
-        """Turn, then drive until contact. Returns the metres driven, negative if backwards."""
-        return move(self.scene, self.place, float(self.body.radius), float(turn), float(distance))
+        """Turn, then drive until contact. Returns the metres by odometry, negative if backwards.
+
+        An emulator moves in many small pieces, whose errors would cancel. So one draw holds for as
+        long as the body turns or drives the same way, and the heading's error is that of a metre.
+        """
+        radius, is_turn = float(self.body.radius), abs(turn) * self.body.radius > abs(distance)
+        if (motion := (is_turn, (turn if is_turn else distance) > 0)) != self._motion:
+            self._motion, self._errors = motion, self._slips.normal(size=3).clip(-4, 4).tolist()
+        per_metre, per_turn, per_step, veer = self.slippage
+        stretch = 1 + per_metre * self._errors[0]
+        turn += per_turn * self._errors[1] * turn + (per_step * self._errors[2] + veer) * distance
+        return (
+            move(self.scene, self.place, radius, float(turn), float(distance * stretch)) / stretch
+        )
 
     def ping(self) -> NDArray[np.float64]:
         """The range from each transducer; infinite for no echo."""

@@ -4,6 +4,7 @@ Most errors come from geometry, so they persist from scan to scan as on a real r
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,26 +18,37 @@ from .terrain import CORNER, NORMALS, surface
 # them all 30° later. The angles are those of Thrun's BeeSoft simulator.
 _LOSS_NEAR, _LOSS_FAR, _LOSS_SPAN = math.radians(60), math.radians(20), math.radians(30)
 _FAR = 5.0  # metres
-_DETOUR = 1.5  # metres, at most, that a glancing pulse adds before it returns by another way
-_SOFT_REACH = 1.0  # metres; absorbing furniture echoes from no further, and ever less up to there
-_SPIKES = 0.02  # the share of readings that crosstalk replaces with any range
-_JITTER = 0.003  # metres either way
+_ANY = 100.0  # metres; a reach that no range exceeds
 _NEAREST = 0.02  # metres
 _WIDEST = 3.0  # metres between two transducers of one body, at most, with a person's radius
 
 
+class PhysicsState(NamedTuple):
+    """A `SonarPhysics`, but for its cone."""
+
+    specular_loss: float
+    detour: float
+    soft_reach: float
+    edge_reach: float
+    spikes: float
+    jitter: float
+    dropouts: float
+
+
 @hot_kernel
-def reflect(rays: Rays, count: int, limit: float, echo: Doubles) -> None:
+def reflect(physics: PhysicsState, rays: Rays, count: int, limit: float, echo: Doubles) -> None:
     """For each ray, the range at which the walls send its sound back. Infinite if they do not."""
+    specular_loss, detour, soft_reach, edge_reach = physics[:4]
     for ray in range(count):
         depth, (normal, soft) = rays.depth[ray], surface(rays.code[ray])
         roughness = scramble(np.uint64(rays.cell[ray]))
         askew = ((rays.direction[ray] - normal) & (NORMALS - 1)) + 0.5
-        incidence = min(askew, NORMALS - askew) * RAY_SPACING
+        incidence = min(askew, NORMALS - askew) * (RAY_SPACING * specular_loss)
         onset = _LOSS_NEAR + (_LOSS_FAR - _LOSS_NEAR) * min(depth / _FAR, 1.0)
         glancing = (incidence > onset + _LOSS_SPAN * roughness) & (normal != CORNER)
-        absorbed = (soft != 0) & (depth > _SOFT_REACH * (0.25 + 0.75 * roughness))
-        heard = depth + glancing * (depth + _DETOUR * roughness)
+        reach = soft_reach if soft else edge_reach if normal == CORNER else _ANY
+        absorbed = depth > reach * (0.25 + 0.75 * roughness)
+        heard = depth + glancing * (depth + detour * roughness)
         echo[ray] = math.inf if absorbed | (heard >= limit) else heard
 
 
@@ -63,13 +75,17 @@ def first_in_cone(bearing: float, count: int) -> int:
 
 
 @hot_kernel
-def listen(echo: Doubles, first: int, count: int, limit: float, stream: Stream) -> float:
+def listen(
+    physics: PhysicsState, echo: Doubles, first: int, count: int, limit: float, stream: Stream
+) -> float:
     """One reading: the nearest echo in the cone, or a spike. Infinite for no echo."""
     nearest = math.inf
     for ray in range(np.uintp(first), np.uintp(first + count)):
         nearest = echo[ray] if echo[ray] < nearest else nearest
     chance = uniform(stream)
-    if chance < _SPIKES:
-        nearest = 0.2 + limit * chance / _SPIKES
-    nearest += _JITTER * (2 * chance - 1)
+    if chance < physics.spikes:
+        nearest = 0.2 + limit * chance / physics.spikes
+    nearest += physics.jitter * (2 * chance - 1)
+    if physics.dropouts and uniform(stream) < physics.dropouts:
+        return math.inf
     return max(nearest, _NEAREST) if nearest < limit else math.inf

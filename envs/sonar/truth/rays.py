@@ -63,6 +63,13 @@ def aim(rays: Rays, at: int, x: float, y: float, first: int, count: int) -> None
 
 
 @hot_kernel
+def aim_exactly(rays: Rays, ray: int, bearing: float) -> None:
+    """Turn a ray from its direction on the grid to `bearing`."""
+    bearing += 1e-7  # a leap divides by the cosine and the sine
+    rays.cos[ray], rays.sin[ray] = math.cos(bearing), math.sin(bearing)
+
+
+@hot_kernel
 def cast(terrain: Terrain, rays: Rays, count: int, limit: float) -> None:
     """Follow the first `count` rays for `limit` metres.
 

@@ -10,11 +10,12 @@ from ....robot.body import Body
 from ...common.kernels import hot_kernel, scratch
 from ..belief.scans import Mounts, Scan, mounts_of, scan_mounts, to_bearings
 from ..geometry import BEAM_SPACING, BEAMS, Pose, compose, wrap
-from .echoes import first_in_cone, listen, reflect, reflect_people
+from .echoes import PhysicsState, first_in_cone, listen, reflect, reflect_people
 from .motion import is_free
 from .noise import Stream
 from .people import People
-from .rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, cast
+from .physics import SONARS, SonarPhysics
+from .rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, aim_exactly, cast
 from .terrain import Terrain
 
 
@@ -30,8 +31,10 @@ class Sonar(NamedTuple):
 
     mounts: Mounts
     cone: float
+    """As the robot believes it to be."""
     rays: int
-    """In a cone."""
+    """In the true cone. 0 for one along its very axis."""
+    physics: PhysicsState
     max_range: float
     silence: float
     """What a transducer reports for no echo: infinity, or NaN if a fault looks the same."""
@@ -40,18 +43,21 @@ class Sonar(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def sonar_of(body: Body) -> Sonar:
+def sonar_of(body: Body, physics: SonarPhysics = SONARS["default"]) -> Sonar:
     """The sensor of `body`."""
     places, layout = scan_mounts(body), body.sonar
     ring = [(0, 0, wrap(beam * BEAM_SPACING)) for beam in range(BEAMS)]
     is_ring = len(places) == BEAMS and np.allclose(places, ring) and layout.reports_no_echo
+    cone = layout.cone if physics.cone is None else physics.cone
+    rays = 0 if physics.cone == 0 else max(1, int(cone / RAY_SPACING + 0.5))
     return Sonar(
         mounts_of(places),
         float(layout.cone),
-        max(1, int(layout.cone / RAY_SPACING + 0.5)),
+        rays,
+        PhysicsState(*(float(getattr(physics, name)) for name in PhysicsState._fields)),
         float(layout.max_range),
         math.inf if layout.reports_no_echo else math.nan,
-        is_ring,
+        is_ring and rays > 0,
     )
 
 
@@ -67,13 +73,13 @@ def measure(
     cast(scene.terrain, rays, RAYS, scan.reach)
     if sonar.is_ring:
         echo = scratch(BUNDLE, np.float64)
-        reflect(rays, RAYS, scan.reach, echo)
+        reflect(sonar.physics, rays, RAYS, scan.reach, echo)
         reflect_people(scene.people, rays, RAYS, scan.reach, echo)
         for ray in range(sonar.rays):  # so that no cone wraps
             echo[RAYS + ray] = echo[ray]
         for beam in range(BEAMS):
             first = first_in_cone(pose[2] + beam * BEAM_SPACING, sonar.rays) & (RAYS - 1)
-            reading = listen(echo, first, sonar.rays, scan.reach, stream)
+            reading = listen(sonar.physics, echo, first, sonar.rays, scan.reach, stream)
             scan.ranges[beam], scan.measured[beam] = min(reading / scan.reach, 1.0), 1
 
 
@@ -82,7 +88,7 @@ def ping(
     scene: Scene, sonar: Sonar, pose: Pose, stream: Stream, rays: Rays, ranges: Doubles
 ) -> None:
     """Fire the first of the transducers, each from its own mount, to fill `ranges`."""
-    echo, limit, width = scratch(BUNDLE, np.float64), sonar.max_range, sonar.rays
+    echo, limit, width = scratch(BUNDLE, np.float64), sonar.max_range, max(sonar.rays, 1)
     for start in range(0, len(ranges), BUNDLE // width):
         count = min(BUNDLE // width, len(ranges) - start)
         for index in range(count):
@@ -92,10 +98,12 @@ def ping(
             ranges[start + index] = free = is_free(scene.terrain, x, y)
             x, y = (x, y) if free else (pose[0], pose[1])
             aim(rays, index * width, x, y, first_in_cone(bearing, width), width)
+            if not sonar.rays:
+                aim_exactly(rays, index, bearing)
         cast(scene.terrain, rays, count * width, limit)
-        reflect(rays, count * width, limit, echo)
+        reflect(sonar.physics, rays, count * width, limit, echo)
         reflect_people(scene.people, rays, count * width, limit, echo)
         for index in range(count):
             if ranges[start + index]:
-                reading = listen(echo, index * width, width, limit, stream)
+                reading = listen(sonar.physics, echo, index * width, width, limit, stream)
                 ranges[start + index] = reading if reading < limit else sonar.silence

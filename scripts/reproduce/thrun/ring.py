@@ -1,6 +1,7 @@
 """The simulated sonar beside a real ring of 24, on a robot that follows walls."""
 
 import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 from ....envs.common.datasets import fetch
 from ....envs.sonar.geometry import BEAM_SPACING, BEAMS
 from ....envs.sonar.truth.body import SimulatedBody
+from ....envs.sonar.truth.physics import SONARS
 from ....envs.sonar.worlds import FREE, make_world
 from ....robot.body import Body, SonarLayout
 from ..claims import Findings
@@ -38,10 +40,11 @@ def real_scans() -> Scans:
     return np.loadtxt(fetch(RECORDING), delimiter=",", skiprows=1, usecols=range(BEAMS))
 
 
-def simulated_scans(world: str, seed: int) -> Scans:
+def simulated_scans(world: str, seed: int, sonar: str = "default") -> Scans:
     """One lap along the walls of a generated building."""
     rng = np.random.default_rng(seed)
-    body = SimulatedBody(make_world(world)(rng), Body(SonarLayout(_RING, _REACH), _RADIUS), rng)
+    ring = Body(SonarLayout(_RING, _REACH), _RADIUS)
+    body = SimulatedBody(make_world(world)(rng), ring, rng, physics=SONARS[sonar])
     resolution = body.building.resolution
     cells: Any = distance_transform_edt(body.building.cells == FREE)
     lines: Any = contour_generator(z=gaussian_filter(cells * resolution, 2)).lines(
@@ -80,9 +83,9 @@ def statistics(scans: Scans) -> dict[str, float]:
 def reproduce(seeds: int = 5, jobs: int | None = None) -> Findings:
     """Compare the recording with laps of offices and labs. It is too quick to need `jobs`."""
     columns = {"Real ring": statistics(real_scans())}
-    for world in ("office", "lab"):
-        laps = np.vstack([simulated_scans(world, seed) for seed in range(seeds)])
-        columns[f"Simulated {world}"] = statistics(laps)
+    for sonar, world in product(("harsh", "default"), ("office", "lab")):
+        laps = np.vstack([simulated_scans(world, seed, sonar) for seed in range(seeds)])
+        columns[f"{sonar.capitalize()}, {world}"] = statistics(laps)
     table = [["", *columns]]
     for name, real in columns["Real ring"].items():
         style = ".1%" if real < 0.9 else ".1f"

@@ -27,6 +27,8 @@ def test_the_simulated_sonar_resembles_a_real_ring(data):
     for name, figure in real.items():
         assert figure / 3.5 < simulated[name] < figure * 3.5, name
     assert simulated["no echo after none"] > 0.7
+    laps = [ring.simulated_scans(world, 0, "harsh") for world in ("office", "lab")]
+    assert ring.statistics(np.vstack(laps)) == pytest.approx(real, rel=0.3)
 
 
 def test_both_mappers_get_the_same_scans_and_map_them_well():
