@@ -14,6 +14,7 @@ WIDTH, HEIGHT = 440, 360
 """A panel's size in pixels."""
 _SMALLEST_SCALE = 5.5  # pixels per metre, below which doors cannot be made out
 _FOLLOWING_SCALE = 12.0
+_BORDER, _WIDENING = 0.2, 2.0  # metres of solid rim; metres by which a view grows, so that it rests
 _CONE, _SILENT_CONE, _ECHO = (40, 130, 230, 80), (40, 130, 230, 26), (15, 85, 190, 255)
 
 
@@ -26,14 +27,15 @@ class Viewport:
     scale: float
 
     @classmethod
-    def of(cls, low: ArrayLike, high: ArrayLike, robot: Pose) -> "Viewport":
-        """The view of a whole rectangle or, if that is too large, of its part around the robot."""
+    def of(cls, low: ArrayLike, high: ArrayLike, robots: list[Pose], margin: float) -> "Viewport":
+        """The view of a whole rectangle or, if that is too large, of its part around the robots."""
         low, high, panel = np.asarray(low), np.asarray(high), np.array([WIDTH, HEIGHT])
         scale, centre = min(panel / (high - low)), (low + high) / 2
         if scale < _SMALLEST_SCALE:
-            scale = _FOLLOWING_SCALE
+            places = np.array(robots)[:, :2]
+            scale = min(_FOLLOWING_SCALE, *(panel / (np.ptp(places, axis=0) + 4 * margin)))
             half = np.minimum(panel / scale, high - low) / 2
-            centre = np.clip(robot[:2], low + half, high - half)
+            centre = np.clip(places.mean(axis=0), low + half, high - half)
         return cls(float(centre[0]), float(centre[1]), float(scale))
 
     def shows(self, pose: Pose, margin: float) -> bool:
@@ -89,6 +91,23 @@ class Viewport:
         pygame.draw.circle(panel, PAPER, centre, radius * self.scale + 1)
         pygame.draw.circle(panel, colour, centre, radius * self.scale)
         pygame.draw.line(panel, INK, centre, nose, 2)
+
+
+def mapped_bounds(
+    size: ArrayLike, true: list[Pose], believed: NDArray[np.float64], reach: float
+) -> tuple[tuple[float, ...], ...]:
+    """The corners of a rectangle that holds a building, and all of it as the robot has mapped it.
+
+    Each scan is drawn where the robot believed itself to be, in the frame of the first true pose.
+    """
+    poses, corners = np.array(true), np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None]
+    in_range = np.clip(poses[:, :2] + reach * corners, 0, size) - poses[:, :2]
+    drawn = in_range @ (1, 1j) * np.exp(1j * (believed[:, 2] - poses[:, 2]))
+    drawn = (drawn + believed[:, :2] @ (1, 1j)).ravel() * np.exp(1j * poses[0, 2])
+    drawn = np.c_[drawn.real, drawn.imag] + poses[0, :2]
+    beyond = np.array([-drawn.min(axis=0), drawn.max(axis=0) - size])
+    below, above = np.ceil((beyond - _BORDER).clip(0) / _WIDENING) * _WIDENING
+    return tuple(-below), tuple(size + above)
 
 
 class MapProjection:

@@ -14,7 +14,7 @@ from ..settings import ARRIVAL_RADIUS
 from ..truth.building import Building
 from ..truth.people import PERSON_RADIUS
 from ..utility import METRE, GoalUtility, Utility
-from .panels import HEIGHT, WIDTH, MapProjection, Viewport, paint
+from .panels import HEIGHT, WIDTH, MapProjection, Viewport, mapped_bounds, paint
 
 _FLOOR, _WALL, _SOFT, _UNKNOWN = (255, 255, 255), (52, 58, 70), (232, 150, 70), (150, 154, 162)
 _ROBOT, _ESTIMATE, _PERSON, _GOAL = (220, 50, 47), (150, 70, 200), (0, 150, 136), (30, 160, 60)
@@ -67,7 +67,7 @@ class SonarViewer:
         start = truth.trail[0] if truth else (0.0, 0.0, 0.0)
         estimate = compose(start, belief.pose)
         pose = truth.trail[-1] if truth else estimate
-        self._aim(truth.building if truth else None, track, pose)
+        self._aim(truth, track, [pose, estimate])
         self._extend_paths(start, track, truth.trail if truth else [])
         self._draw_world(pose, truth.people if truth else [])
         if truth and truth.goal:
@@ -88,17 +88,18 @@ class SonarViewer:
         """Close the window."""
         self.canvas.close()
 
-    def _aim(self, building: Building | None, track: NDArray[np.float64], pose: Pose) -> None:
+    def _aim(self, truth: Snapshot | None, track: NDArray[np.float64], robots: list[Pose]) -> None:
         """Choose the view, and start the ground afresh if it, the map or the plan is new."""
-        scene, reach = (building, self.belief.map.version.revision), self.belief.map_settings.reach
-        if scene == self._scene and self._view.shows(pose, reach):
-            return
-        if building:
-            size = np.multiply(building.terrain.codes.shape[::-1], building.resolution)
-            view = Viewport.of((0, 0), size, pose)
+        building, reach = truth.building if truth else None, self.belief.map_settings.reach
+        if truth:
+            size = np.multiply(truth.building.terrain.codes.shape[::-1], truth.building.resolution)
+            low, high = mapped_bounds(size, truth.trail, track, reach)
         else:
-            low, high = track[:, :2].min(axis=0), track[:, :2].max(axis=0)
-            view = Viewport.of(low - 2 * reach, high + 2 * reach, pose)
+            low, high = track[:, :2].min(axis=0) - 2 * reach, track[:, :2].max(axis=0) + 2 * reach
+        scene = (building, self.belief.map.version.revision, truth and (low, high))
+        if scene == self._scene and all(self._view.shows(robot, reach) for robot in robots):
+            return
+        view = Viewport.of(low, high, robots, reach)
         if scene == self._scene and view == self._view:
             return
         self._view, self._scene, self._steps_drawn = view, scene, 0

@@ -1,3 +1,5 @@
+import math
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -80,6 +82,20 @@ def test_the_view_follows_the_robot_through_a_large_building():
         for _ in range(15):
             env.step(AHEAD)
         assert 30 < find(panels(env)[1], PURPLE)[1] < WIDTH - 30
+
+
+@pytest.mark.parametrize(("length", "steps"), [(200, 14), (2000, 45)])
+def test_both_robots_and_the_map_stay_in_view_when_the_estimate_strays(length, steps):
+    env = make(world=FloorPlan(np.zeros((40, length), bool), 0.1), start=(2, 2, math.pi / 2))
+    env.unwrapped.turn_by_hand(-math.pi / 2)
+    for step in range(steps):
+        env.step(AHEAD)
+        if step % 4 == 1:
+            world, model, confidence, _ = panels(env)
+            for place in (find(world, RED), find(model, PURPLE)):
+                assert (place > 8).all() and (place < (HEIGHT - 8, WIDTH - 8)).all()
+    if length == 200:
+        assert (confidence[2, 2:-2] == confidence[2, -3]).all()  # no scan reaches the top edge
 
 
 def test_an_env_with_no_world_shows_its_belief():
