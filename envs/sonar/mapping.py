@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice, check_number
-from .belief.cells import BEST, JOURNAL, LEDGER, Grid, unpack
+from .belief.cells import JOURNAL, LEDGER, Grid, unpack
 from .belief.fusion import MARGIN, MapState, add_scan, is_cramped
 from .belief.local import InverseModel, stencil
 from .belief.networks import load_networks
 from .belief.scans import Scan
 from .geometry import BEAMS, CELL, GROWTH, RANGE, Floats, Pose, compose
 from .worlds import save_ros_map
-from .worlds.masks import disc, grow
-from .worlds.plan import FREE, UNKNOWN, WALL, FloorPlan
+from .worlds.plan import FloorPlan
 
 MAPPERS = ("networks", "log-odds")
 _FIRST_MARGIN = 82  # cells around the start
@@ -121,18 +120,28 @@ class MapView:
         model, confidence = below + (above - below) * up
         return model.reshape(x.shape), confidence.reshape(x.shape)
 
-    def floor_plan(self, frame: Pose = (0.0, 0.0, 0.0)) -> FloorPlan:
-        """The map with its obstacles shrunk back to size. `frame` is the start's pose in it."""
-        model, confidence = self.unpacked(self._grid.cells)
-        enterable = (self._grid.cells & BEST > 127) & (model < 0.5)
-        free = grow(enterable, disc(GROWTH / CELL, touching=True))
-        walls = (confidence > 0) & (model > 0.5) & grow(free, disc(2, touching=False))
-        cells = np.where(free, FREE, np.where(walls, WALL, UNKNOWN)).astype(np.uint8)
+    def floor_plan(
+        self, frame: Pose = (0.0, 0.0, 0.0), track: ArrayLike = (), radius: float = GROWTH
+    ) -> FloorPlan:
+        """The map with its obstacles shrunk back to size. `frame` is the start's pose in it.
+
+        Give the poses along which a body of `radius` drove, so that the doors it took stay open.
+        """
+        from .belief.floor import floor_cells  # scipy is slow to import
+
+        places = (np.reshape(track, (-1, 3))[:, :2] - self.origin) / CELL
+        cells = floor_cells(self.unpacked(self._grid.cells), places[:, ::-1], radius)
         return FloorPlan(cells, CELL, compose(frame, (*self.origin, 0.0)), "sonar map")
 
-    def save(self, path: str | os.PathLike[str], frame: Pose = (0.0, 0.0, 0.0)) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        frame: Pose = (0.0, 0.0, 0.0),
+        track: ArrayLike = (),
+        radius: float = GROWTH,
+    ) -> None:
         """Write `floor_plan` as a ROS map: a YAML file at `path`, and its image beside it."""
-        save_ros_map(self.floor_plan(frame), path)
+        save_ros_map(self.floor_plan(frame, track, radius), path)
 
     def unpacked(self, words: NDArray[np.int32]) -> Floats:
         """M and the cumulative confidence of any of the grid's cells."""

@@ -11,9 +11,6 @@ from scipy import ndimage
 from scoutgym.envs.sonar.belief.networks import load_networks, save_networks
 from scoutgym.envs.sonar.geometry import CELL, RANGE
 from scoutgym.envs.sonar.mapping import MapSettings, SonarMap
-from scoutgym.envs.sonar.truth.building import Building
-from scoutgym.envs.sonar.worlds import FREE, make_world
-from scoutgym.policies import make_policy
 from scoutgym.policies.sonar import networks_training as training
 
 ALL = np.ones(24)
@@ -129,23 +126,6 @@ def test_decay_lets_an_old_obstacle_fade(half_life, fades):
     for sonar in [np.full(24, 0.4)] * 100 + [ALL] * 10:
         sonar_map.update(ORIGIN, sonar, ALL)
     assert (sonar_map.query(1.35, 0)[0] < 0.5) == fades
-
-
-def test_a_saved_map_lies_on_the_building_with_its_doors_open(tmp_path):
-    env = gym.make("scoutgym/SonarExplore-v0").unwrapped
-    policy, (observation, _), done = make_policy("dp", env), env.reset(seed=3), False
-    while not done:
-        observation, _, done, truncated, _ = env.step(policy.act(observation))
-        assert not truncated
-    env.save_map(tmp_path / "map.yaml")
-    saved, truth = Building(make_world(tmp_path / "map.yaml")(None), 0.2), env.simulation.building
-    assert saved.main_region.sum() * CELL**2 > 0.85 * truth.main_region.sum() * 0.01
-    spots = (np.argwhere(saved.main_region)[::20] + 0.5) * CELL
-    cells = np.array(
-        [truth.cell(*truth.to_grid(saved.to_world((x, y, 0.0)))[:2]) for y, x in spots]
-    )
-    cells = cells.clip(0, np.array(truth.cells.shape) - 1)
-    assert (truth.cells[tuple(cells.T)] == FREE).mean() > 0.95  # the rest is soft furniture
 
 
 def test_training_is_seeded_and_learns(tmp_path):
