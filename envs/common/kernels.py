@@ -88,20 +88,25 @@ def _entry(function: Function, options: dict[str, Any]) -> Function:
     return compiled
 
 
-@cache
-def _stamp(name: str) -> frozenset[bytes]:
+def _stamp(name: str) -> list[bytes]:
     """Digests of a module, and of each of ours that it imports, however indirectly."""
-    module = sys.modules[name]
+    names = [name]
+    for each in names:
+        names += [other for other in _read(each)[1] if other not in names]
+    return sorted(_read(each)[0] for each in names)
+
+
+@cache
+def _read(name: str) -> tuple[bytes, set[str]]:
+    module, others = sys.modules[name], set()
     source = Path(str(module.__file__)).read_text(encoding="utf-8")
-    stamp = {hashlib.sha256(source.encode()).digest()}
     for origin, names in _IMPORT.findall(source):
         prefix = resolve_name(origin, module.__package__) + "." if origin else ""
-        for imported in re.findall(r"[\w.]+", names):
+        for imported in re.findall(r"[\w.]+", re.sub(r" as \w+", "", names)):
             # `from a import b` takes a module, or else a name in one.
-            other = prefix + imported if prefix + imported in sys.modules else prefix[:-1]
-            if other.startswith("scoutgym.") and other != name:
-                stamp |= _stamp(other)
-    return frozenset(stamp)
+            others.add(prefix + imported if prefix + imported in sys.modules else prefix[:-1])
+    ours = {other for other in others if other.startswith("scoutgym.")}
+    return hashlib.sha256(source.encode()).digest(), ours
 
 
 @kernel
@@ -115,8 +120,28 @@ def _repeat(item: Any, size: int) -> Any:
 
 @kernel
 def put(items: list[Any], index: int, item: Any) -> None:
-    """Replace an item of a `kernel_list`."""
-    items[index] = item
+    """Replace an item of a `kernel_list`. The caller must keep its arrays alive.
+
+    Were the list to do that, it would count references to each whenever the item is read.
+    """
+    items[index] = _borrowed(item)
+
+
+def _borrow(typing: Any, item: Any) -> Any:
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            stripped = strip(context, builder, part, builder.extract_value(value, index))
+            value = builder.insert_value(value, stripped, index)
+        return value
+
+    return item(item), lambda context, builder, _, values: strip(context, builder, item, values[0])
+
+
+_borrowed: Any = intrinsic(_borrow) if _COMPILING else lambda item: item
 
 
 def _scratch(typing: Any, size: Any, dtype: Any) -> Any:

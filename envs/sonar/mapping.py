@@ -166,6 +166,8 @@ class SonarMap(MapView):
 
     spare = 16
     """Cells added beyond the margin, and more on a large grid, so that it grows seldom."""
+    is_cold = False
+    """Set it, before a reset, for one of a large batch: see `MapState`."""
 
     def __init__(self, settings: MapSettings | None = None) -> None:
         settings = settings or MapSettings()
@@ -179,7 +181,7 @@ class SonarMap(MapView):
     @property
     def state(self) -> MapState:
         """The map for kernels that write it, good until it grows or is emptied."""
-        return MapState(self._grid, self._inverse, self._ageing)
+        return MapState(self._grid, self._inverse, self._ageing, self.is_cold)
 
     def reset(self) -> None:
         """Forget everything."""

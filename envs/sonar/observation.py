@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..common.kernels import hot_kernel, scratch
+from ..common.kernels import hot_kernel, prefetch, scratch
 from .belief.cells import Grid, evidence_of, saturated, saturation, shade
 from .belief.robot import BeliefState
 from .geometry import (
@@ -136,8 +136,11 @@ def draw_view(grid: Grid, pose: Pose, picture: NDArray[np.uint8]) -> None:
             at_row = _clamp(np.int32(row + (at_y >> 16)), np.int32(height - 1))
             cells[down * VIEW + across] = at_row * width + at_column
     stored, pixels, factor = grid.cells.flat, picture.flat, saturation(grid)
-    for pixel in range(_PIXELS):
-        words[pixel] = stored[cells[pixel]]
+    for block in range(0, _PIXELS, 32):
+        # This also keeps the compiler from gathering, which is slower than one cell at a time.
+        prefetch(np.int64(picture.ctypes.data) + 2 * block)
+        for pixel in range(block, block + 32):
+            words[pixel] = stored[cells[pixel]]
     for pixel in range(_PIXELS):
         pixels[pixel] = shade(words[pixel])
         pixels[_PIXELS + pixel] = saturated(evidence_of(words[pixel]), factor)

@@ -23,6 +23,7 @@ from .cells import (
 )
 from .local import WINDOW, InverseModel, interpret, opinion_of
 from .scans import Scan
+from .warming import footprint
 
 MARGIN = WINDOW // 2 + math.ceil(STRIDE / CELL) + 8
 """Cells kept on every side of the robot: a scan's radius, a move, and a correction of the pose."""
@@ -41,6 +42,8 @@ class MapState(NamedTuple):
     inverse: InverseModel
     ageing: float
     """New scans outweigh old ones by this factor a scan: a decay that touches no old cell."""
+    is_cold: bool = False
+    """Whether it is one of so many that it leaves the cache between steps."""
 
 
 @hot_kernel
@@ -61,7 +64,7 @@ def add_scan(map: MapState, came_from: Pose, pose: Pose, scan: Scan, collided: b
     if ledger["decay_scale"] > _LARGEST_SCALE:
         rescale(grid)
     local = scratch(_LOCAL, np.int32)
-    interpret(map.inverse, pose, scan, local)
+    interpret(map.inverse, pose, scan, local, footprint(grid, pose, map.is_cold))
     row, column = cell_of(grid, pose[0], pose[1])
     gain = _fuse(grid, local, row - WINDOW // 2, column - WINDOW // 2, map.inverse.classic)
     _mark_track(grid, came_from, pose)

@@ -25,6 +25,7 @@ from .networks import (
     shared_input,
 )
 from .scans import Scan
+from .warming import Footprint, warm
 
 WINDOW = 64
 """The side of the local model in cells. The robot's cell is number WINDOW // 2."""
@@ -123,8 +124,10 @@ def opinion_of(word: np.int32) -> tuple[np.float32, np.float32]:
 
 
 @hot_kernel
-def interpret(inverse: InverseModel, pose: Pose, scan: Scan, local: NDArray[np.int32]) -> None:
-    """Fill `local`, a flat window around the robot, with a scan's opinions."""
+def interpret(
+    inverse: InverseModel, pose: Pose, scan: Scan, local: NDArray[np.int32], area: Footprint
+) -> None:
+    """Fill `local`, a flat window around the robot, with a scan's opinions; and warm `area`."""
     up, right = pose[1] / CELL + 0.5, pose[0] / CELL + 0.5
     phase = min(int((up - math.floor(up)) * PHASES), PHASES - 1) * PHASES
     phase += min(int((right - math.floor(right)) * PHASES), PHASES - 1)
@@ -135,6 +138,7 @@ def interpret(inverse: InverseModel, pose: Pose, scan: Scan, local: NDArray[np.i
     r, c, opinions = network(networks, R), network(networks, C), scratch(_SORTED, np.int32)
     first = start = _first_from(cells, phase, offset)
     for sector in range(BEAMS):
+        warm(area, sector, BEAMS)
         edge, beam = np.float32(offset + sector), (sector - whole) % BEAMS
         stop, readings = (
             _first_from(cells, phase, offset + sector + 1),

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, kernel, kernel_list, put, specialised
+from ...common.kernels import (
+    hot_kernel,
+    kernel,
+    kernel_list,
+    merged_kernel,
+    prefetch,
+    put,
+    specialised,
+)
 from ...common.threads import Queue, claim, new_queue
 from ..geometry import pose_of
 from ..observation import PICTURE, draw_view
@@ -15,11 +23,12 @@ from ..truth.building import Building, prepare
 from ..worlds import fixed_plan, make_world
 from .simulation import Simulation
 from .step import REPORT, Episode, advance
-from .warming import CACHED, warm
 
 SKIP, DRAW, STEP = 0, 1, 2
 """What `work` does with an env: nothing, only draw its `map` observation, or step it too."""
 Pictures = NDArray[np.uint8]
+_CACHED = 12  # envs whose surroundings stay in the cache from one step to the next
+_NEAR = 36  # cells that a move and a scan usually reach
 
 
 class Batch:
@@ -45,6 +54,9 @@ class Batch:
     def allocate(self) -> None:
         """Make the simulations, once their memory is known to suffice."""
         self.simulations = [Simulation(self.kind, self.settings) for _ in range(self.size)]
+        for simulation in self.simulations:
+            simulation.belief.map.is_cold = self.size > _CACHED
+        self._held: list[Episode | None] = [None] * self.size
         self.reports = np.zeros(self.size, REPORT)
         self.pictures = np.zeros((self.size, *PICTURE), np.uint8)
         self.infos: dict[str, NDArray[Any]] = {}
@@ -90,6 +102,7 @@ class Batch:
             arguments = self.reports, self.pictures, self._no_orders, self._no_queue, 0
             self._run = specialised(_run, self._episodes, *arguments)
             self._put = specialised(put, self._episodes, 0, simulation.episode)
+        self._held[index] = simulation.episode
         self._put(self._episodes, index, simulation.episode)
         for name, value in simulation.task.info().items():
             if name not in self.infos:
@@ -123,18 +136,51 @@ def _run(
     while first < last:
         for index in range(first, last):
             order = STEP if only >= 0 else orders[index]
-            if order != SKIP:
-                is_cold = len(episodes) > CACHED
-                wanted = _serve(episodes[index], order, is_cold, reports[index], pictures[index])
+            if order == SKIP:
+                continue
+            # While this env is stepped, the next one's cells are on their way from memory.
+            warms = len(episodes) > _CACHED and index + 1 < last and orders[index + 1] == STEP
+            following = episodes[index + warms]
+            terrain, coverage, pose = (
+                following.scene.terrain,
+                following.coverage,
+                following.robot.pose,
+            )
+            if warms:
+                _warm(terrain.codes, terrain.resolution, pose)
+            episode, report = episodes[index], reports[index]
+            if warms and index + 2 < last:
+                _warm_records(episodes[index + 2])
+            if order == STEP:
+                advance(episode, report)
+            if warms:
+                _warm(coverage.samples, coverage.sight.pitch, pose)
+            draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), pictures[index])
+            wanted = report["needs_room"] or report["at_milestone"]
         first, last = (0, 0) if only >= 0 else claim(queue, last - first, 1)
     return wanted
 
 
 @hot_kernel
-def _serve(episode: Episode, order: int, is_cold: bool, report: Any, picture: Pictures) -> bool:
-    if order == STEP:
-        if is_cold:
-            warm(episode)
-        advance(episode, report)
-    draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), picture)
-    return report["needs_room"] or report["at_milestone"]
+def _warm(cells: NDArray[np.uint8], side: float, pose: NDArray[np.float64]) -> None:
+    row, column = int(pose[1] / side), int(pose[0] / side)
+    for up in range(max(row - _NEAR, 0), min(row + _NEAR, len(cells))):
+        start = np.int64(cells.ctypes.data) + up * cells.shape[1] + column
+        for line in range((start - _NEAR) & -64, start + _NEAR, 64):
+            prefetch(line)
+
+
+@merged_kernel
+def _warm_records(episode: Episode) -> None:
+    robot, belief = episode.robot, episode.belief
+    for address in (
+        robot.pose.ctypes.data,
+        robot.noise.ctypes.data,
+        belief.pose.ctypes.data,
+        belief.reckoned.ctypes.data,
+        belief.scan.ranges.ctypes.data,
+        belief.scan.measured.ctypes.data,
+        belief.tally.ctypes.data,
+        belief.map.grid.ledger.ctypes.data,
+    ):
+        prefetch(np.int64(address))
