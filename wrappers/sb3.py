@@ -89,27 +89,35 @@ class SB3VecEnv(VecEnv):
         return self.envs.render() or [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        """An attribute of the vector env, which its envs share."""
-        return [getattr(self._owner(attr_name), attr_name) for _ in self._get_indices(indices)]
+        """An attribute that the vector env's envs share, or else each one's own."""
+        if owner := self._owner(attr_name):
+            return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        return self._of(self._layers[-1].get_attr(attr_name), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        """Refused: the envs would not notice the change."""
-        raise NotImplementedError(
-            f"A vector env's settings are fixed, so setting {attr_name} would change nothing. "
-            "Give it to gym.make_vec, and hand the new envs to model.set_env."
-        )
+        """Change a setting, such as `people` or `world`, from each env's next reset on."""
+        envs, chosen = self._layers[-1], {*self._of(range(self.num_envs), indices)}
+        old = enumerate(envs.get_attr(attr_name))
+        envs.set_attr(attr_name, [value if index in chosen else each for index, each in old])
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **keywords: Any) -> Any:
-        """Call a method of the vector env that has a result for each env, like `action_masks`."""
-        results = getattr(self._owner(method_name), method_name)(*args, **keywords)
-        return [results[index] for index in self._get_indices(indices)]
+        """Call each env's method, or one that answers for all, like `action_masks`."""
+        if owner := self._owner(method_name):
+            return self._of(getattr(owner, method_name)(*args, **keywords), indices)
+        if indices is None:
+            return list(self._layers[-1].call(method_name, *args, **keywords))
+        chosen = self._of(self._layers[-1].envs, indices)
+        return [env.get_wrapper_attr(method_name)(*args, **keywords) for env in chosen]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         """False: a native vector env holds no single envs to wrap."""
         return [False for _ in self._get_indices(indices)]
 
-    def _owner(self, name: str) -> VectorEnv:
-        return next((layer for layer in self._layers if hasattr(layer, name)), self.envs)
+    def _owner(self, name: str) -> VectorEnv | None:
+        return next((layer for layer in self._layers if hasattr(layer, name)), None)
+
+    def _of(self, values: Sequence[Any], indices: Any) -> list[Any]:
+        return [values[index] for index in self._get_indices(indices)]
 
 
 def _row(batch: Any, index: Any) -> Any:

@@ -1,13 +1,17 @@
 """Real data sets. They are never shipped: each is downloaded on first use, and checked."""
 
+import hashlib
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from .checks import check_choice
 
 HOST = "https://raw.githubusercontent.com"
+_CONNECTIONS = 4
 
 
 @dataclass(frozen=True)
@@ -87,29 +91,41 @@ def data_folder() -> Path:
 
 
 def fetch(relative_path: str) -> Path:
-    """The path of a data file, such as "aruba/location.min". Its set is downloaded if missing.
-
-    A file that is already there is the user's: it is neither checked nor replaced.
-    """
+    """The path of a data file, such as "aruba/location.min". Its set is downloaded if missing."""
     files = [f"{folder}/{name}" for folder, found in DATA_SETS.items() for name in found.checksums]
     check_choice("data file", relative_path, files)
-    data_set = DATA_SETS[relative_path.rpartition("/")[0]]
-    path = data_folder() / relative_path
-    if missing := [name for name in data_set.checksums if not path.with_name(name).exists()]:
-        print(f"Downloading to {path.parent}. Please cite {data_set.credit}.", file=sys.stderr)
-        for name in missing:
-            url = f"{HOST}/{data_set.source}/{data_set.published_as.get(name, name)}"
-            _download(url, data_set.checksums[name], path.with_name(name))
-    return path
+    folder, _, name = relative_path.rpartition("/")
+    return download(folder, DATA_SETS[folder]) / name
 
 
-def _download(url: str, checksum: str, path: Path) -> None:
+def download(relative_path: str, data_set: DataSet, *, verify: bool = False) -> Path:
+    """Get the files that a folder under `data_folder()` lacks, and return that folder.
+
+    A file that is already there is the user's: it is never replaced, and checked only on request.
+    """
+    folder = data_folder() / relative_path
+    if missing := [name for name in data_set.checksums if not (folder / name).exists()]:
+        from rich.console import Console
+        from rich.progress import track
+
+        print(f"Downloading to {folder}. Please cite {data_set.credit}.", file=sys.stderr)
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+            done = pool.map(partial(_download, data_set, folder), missing)
+            list(track(done, relative_path, len(missing), console=Console(stderr=True)))
+    for name, checksum in data_set.checksums.items() if verify else ():
+        if hashlib.sha256((folder / name).read_bytes()).hexdigest() != checksum:
+            raise ValueError(f"{folder / name} is not the published file. Delete it to get that.")
+    return folder
+
+
+def _download(data_set: DataSet, folder: Path, name: str) -> None:
     import pooch
 
+    url, path = f"{HOST}/{data_set.source}/{data_set.published_as.get(name, name)}", folder / name
     pooch.get_logger().setLevel("WARNING")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)  # pooch's own would race between workers
-        pooch.retrieve(url, f"sha256:{checksum}", path.name, path.parent)
+        pooch.retrieve(url, f"sha256:{data_set.checksums[name]}", path.name, path.parent)
     except (OSError, ValueError) as error:
         raise OSError(
             f"Could not download {url}: {error}\n"

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from inspect import ismethod
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -119,6 +120,44 @@ class NativeVectorEnv(VectorEnv, ABC):
     def _infos(self) -> dict[str, Any]:
         """Every env's info, as a fresh array for each key."""
 
+    def _reset_infos(self, chosen: Flags) -> dict[str, Any]:
+        """What only a reset's info holds, as an array for each key. Only the `chosen` count."""
+        return {}
+
+    def _change(self, name: str, values: list[Any]) -> None:
+        """Give each env its value of a setting from its next reset on, or refuse them all."""
+        raise ValueError(f"This env's {name} is fixed when it is made. Give it to gym.make_vec.")
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each env's attribute or setting, or the result of its method, as in Gymnasium's."""
+        if name in ("reset", "step", "close"):
+            raise ValueError(f"Use the vector env's own {name}().")
+        if name in ("np_random", "np_random_seed"):
+            return getattr(self, name)
+        if envs := getattr(self, "envs", None):
+            found = (getattr(env if hasattr(env, name) else env.settings, name) for env in envs)
+            return tuple(each(*arguments, **keywords) if ismethod(each) else each for each in found)
+        owner = self if hasattr(self, name) else getattr(self, "settings", self)
+        shared = getattr(owner, name)
+        return tuple(
+            shared(*arguments, **keywords) if ismethod(shared) else [shared] * self.num_envs
+        )
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's attribute or setting."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Change a setting, from each env's next reset on. A list or a tuple has one for each."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(
+                f"A list or a tuple holds a {name} for each of the {self.num_envs} envs. To give "
+                f"them all one range or set, write [value] * {self.num_envs}."
+            )
+        self._change(name, list(values))
+
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
@@ -142,7 +181,7 @@ class NativeVectorEnv(VectorEnv, ABC):
                 self._generators[index], self._seeds[index] = seeding.np_random(number)
         self._restart(chosen, options)
         self._started = True
-        return self._observations(), _with_masks(self._infos(), chosen)
+        return self._observations(), _with_masks(self._infos() | self._reset_infos(chosen), chosen)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         """Step every env, and restart those that have ended as `autoreset_mode` says."""
@@ -164,8 +203,11 @@ class NativeVectorEnv(VectorEnv, ABC):
         final = {}
         if mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = self._final_info()
-            self._restart(self._ended.copy(), {})
+            resting, restarting = self._ended.copy(), True
+            self._restart(resting, {})
         infos = _with_masks(self._infos(), self._everyone) | final
+        if restarting:
+            infos |= _with_masks(self._reset_infos(resting), resting)
         return self._observations(), rewards, terminated, truncated, infos
 
     def _restart(self, chosen: Flags, options: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import ClassVar
 
 from ...robot.body import Body
 from ...robot.presets import BODIES
-from ..common.checks import check_choice, check_flag, check_number
+from ..common.checks import check_choice, check_flag, check_keywords, check_number
 from .belief.scans import scan_reach
+from .geometry import RANGE
 from .mapping import MapSettings
 from .truth.physics import SonarPhysics, SonarSource, physics_of
 from .worlds import WorldSource
@@ -96,16 +98,16 @@ class BeliefSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class SimulationSettings(BeliefSettings):
-    """The world and the body.
+    """The world and the body. The envs also take `area`, `people`, `odometry` and `sonar` as
+    ranges, from which each episode gets settings like these.
 
     Attributes:
-        world: a generator's or a real building's name, a path, an array, a `FloorPlan`, or a
-            function from a random generator to one.
+        world: what `make_world` takes: one plan or generator, or a set of them.
         resolution: metres per cell of a bare image or an array.
         area: a generated building's square metres.
         body: a preset's name, a robot's settings file, or a `Body`.
         radius, speed, turn_rate, scan_time: in place of the body's own.
-        odometry: "exact", "drift", or a `Drift`.
+        odometry: "exact", "drift", a `Drift`, or a mapping of some of its fields.
         sonar: "default", "harsh", "ray", a `SonarPhysics`, or a mapping of some of its fields.
         people: how many walk about.
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
@@ -122,7 +124,7 @@ class SimulationSettings(BeliefSettings):
     speed: float | None = None
     turn_rate: float | None = None
     scan_time: float | None = None
-    odometry: str | Drift = "exact"
+    odometry: str | Mapping[str, float] | Drift = "exact"
     sonar: SonarSource = "default"
     people: int = 0
     max_steps: int | None = None
@@ -130,7 +132,10 @@ class SimulationSettings(BeliefSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.odometry, Drift):
+        if isinstance(self.odometry, Mapping):
+            check_keywords(self.odometry, Drift, kind="odometry setting")
+            object.__setattr__(self, "odometry", Drift(**self.odometry))
+        elif not isinstance(self.odometry, Drift):
             check_choice("odometry", self.odometry, ("exact", "drift"))
         physics_of(self.sonar)
         check_choice("reward", self.reward, self.rewards)
@@ -153,6 +158,11 @@ class SimulationSettings(BeliefSettings):
         elif not isinstance(body, Body):
             check_choice("body", body, BODIES)
             body = BODIES[str(body)]
+        if body.sonar.max_range > RANGE:
+            raise ValueError(
+                f"The body's sonars have a max_range of {body.sonar.max_range:g} m, but the "
+                f"observation, the map and coverage end at {RANGE} m. Set it to {RANGE} or less."
+            )
         return replace(body, **changes)
 
     @property

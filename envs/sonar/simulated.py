@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -12,6 +12,7 @@ from ..common.checks import check_keywords, check_number
 from .base import Info, SonarEnv
 from .episodes.accuracy import balanced_accuracy
 from .episodes.batch import Batch
+from .episodes.conditions import changeable
 from .episodes.step import REWARD_PARTS, TOTALS
 from .geometry import Pose, wrap
 from .observation import Observation, checked_action
@@ -24,8 +25,23 @@ if TYPE_CHECKING:
 INFO: tuple[str, ...] = (*TOTALS, *REWARD_PARTS, "collisions")
 
 
+class _Setting:
+    """A keyword as an attribute of the env. A new value takes effect at the next reset."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, env: "SimulatedEnv | None", owner: object = None) -> Any:
+        return self if env is None else env.simulation.conditions.given(self.name)
+
+    def __set__(self, env: "SimulatedEnv", value: Any) -> None:
+        env.simulation.conditions = env.simulation.conditions.changed({self.name: value})
+
+
 class SimulatedEnv(SonarEnv):
     """A sonar env with a world behind it. A subclass names its `Task`.
+
+    The keywords that can change between episodes are attributes too, such as `people`.
 
     Attributes:
         simulation: the truth. It is for scoring and drawing, not for policies.
@@ -35,13 +51,25 @@ class SimulatedEnv(SonarEnv):
 
     def __init_subclass__(cls) -> None:
         cls.task = "navigate" if cls.Task.has_goal else "explore"
+        for name in changeable(cls.Task.Settings):
+            if not hasattr(cls, name):
+                setattr(cls, name, _Setting(name))
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         check_keywords(keywords, self.Task.Settings, SimulatedEnv)
-        self.settings = self.Task.Settings(**keywords)
-        self._batch = Batch(self.Task, self.settings, 1)
-        self._batch.allocate()
-        (self.simulation,) = self._batch.simulations
+        batch = Batch(self.Task, keywords, 1)
+        batch.allocate()
+        self._attach(batch, 0, render_mode)
+
+    @classmethod
+    def within(cls, batch: Batch, index: int) -> Self:
+        """One env of a vector env, which alone resets and steps it."""
+        env = cls.__new__(cls)
+        env._attach(batch, index, None)
+        return env
+
+    def _attach(self, batch: Batch, index: int, render_mode: str | None) -> None:
+        self._batch, self._index, self.simulation = batch, index, batch.simulations[index]
         super().__init__(self.simulation.belief, render_mode)
         self._true_trail: list[Pose] = []
         self._plan: tuple[object, FloorPlan] | None = None
@@ -56,13 +84,19 @@ class SimulatedEnv(SonarEnv):
         ]
         self._scalars: Any = reports[[*INFO, "reward", "terminated", "truncated"]]
 
+    @property
+    def settings(self) -> Any:
+        """This episode's, with the values that were drawn for it."""
+        return self.simulation.settings
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
-        """Start an episode, in a new building if the world is a generator.
+        """Start an episode, in a new building if the world is a generator or a set.
 
         Options: `start`, a pose (x, y, heading) in the world's frame; `keep_world`, to stay in the
-        last building; and when navigating `goal`, a point (x, y).
+        last building; when navigating `goal`, a point (x, y); and for this episode alone, any
+        keyword that can change, such as `world` or `people`.
         """
         super().reset(seed=seed)
         self._batch.reset(0, self.np_random, options or {})
@@ -70,7 +104,7 @@ class SimulatedEnv(SonarEnv):
         if not (options and options.get("keep_world")):
             self._plan = None
         observation, *_, info = self._outcome()
-        return observation, info
+        return observation, info | {"world": self.simulation.building.plan.name}
 
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, Info]:
         """Turn, drive and scan."""
@@ -114,9 +148,9 @@ class SimulatedEnv(SonarEnv):
 
     def change_plan(self, plan: FloorPlan) -> None:
         """Change the building in mid-episode, as when a door opens. The robot is not told."""
-        self.simulation.change_plan(plan, self._batch.reports[0])
+        self.simulation.change_plan(plan, self._batch.reports[self._index])
         self._plan = self.simulation.building, plan
-        self._batch.refresh(0)
+        self._batch.refresh(self._index)
 
     def turn_by_hand(self, angle: float) -> None:
         """Turn the robot by `angle` radians without its odometry noticing, as in figure 5."""

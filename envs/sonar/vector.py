@@ -1,7 +1,7 @@
 """The native vector envs, which `gym.make_vec` picks: one `Batch` of many simulations."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,13 +14,15 @@ from ..common.threads import Queue, share
 from ..common.vector import Flags, NativeVectorEnv
 from .belief.robot import BeliefView
 from .episodes.batch import DRAW, STEP, Batch
+from .episodes.conditions import Conditions
 from .mapping import MapSettings
 from .observation import Observation, action_space, observation_space
-from .simulated import INFO
+from .simulated import INFO, SimulatedEnv
 from .tasks.base import Task
 from .tasks.explore import Explore
 from .tasks.navigate import Navigate
-from .worlds import FloorPlan
+from .worlds import FloorPlan, PlanSet, fixed_plan
+from .worlds.sets import Generated
 
 # An env's memory once it has explored its building. Much of a map lies beyond the walls.
 _BYTES_PER_ENV, _BYTES_PER_FLOOR_METRE, _BYTES_PER_CELL = 250_000, 800, 3
@@ -54,9 +56,8 @@ class SonarVectorEnv(NativeVectorEnv):
             )
         super().__init__(num_envs, max_episode_steps, threads, autoreset_mode)
         check_keywords(keywords, self.Task.Settings, NativeVectorEnv)
-        self.settings = self.Task.Settings(**keywords)
-        self.batch = Batch(self.Task, self.settings, self.num_envs)
-        self._check_memory(self.batch.plan)
+        self.batch = Batch(self.Task, keywords, self.num_envs)
+        self._check_memory(self.batch.conditions)
         self.batch.allocate()
         self.belief_views = [BeliefView(each.belief) for each in self.batch.simulations]
         self.task = "navigate" if self.Task.has_goal else "explore"
@@ -65,20 +66,44 @@ class SonarVectorEnv(NativeVectorEnv):
         self._keys = list(space)
         self.set_spaces(space, action_space())
 
-    def _check_memory(self, plan: FloorPlan | None) -> None:
+    def _check_memory(self, conditions: Conditions, drawn: FloorPlan | None = None) -> None:
         """A plan that is shared costs each env only its record of coverage."""
-        floor = plan.floor_area if plan else self.settings.area or _OFFICE
+        plan = drawn or fixed_plan(conditions.plans)
+        floor = plan.floor_area if plan else conditions.settings.area or _OFFICE
         cells = plan.cells.size if plan else 100 * floor
-        if plan and plan is self.batch.plan:
+        if plan and not isinstance(conditions.plans.members[0], Generated):
             cells *= (plan.resolution / 0.1) ** 2 / _BYTES_PER_CELL
         self.check_memory(
             int(_BYTES_PER_ENV + _BYTES_PER_FLOOR_METRE * floor + _BYTES_PER_CELL * cells)
         )
 
+    @cached_property
+    def envs(self) -> list[SimulatedEnv]:
+        """Each env with the attributes and methods of a single one, but for `reset` and `step`."""
+        single: Any = type("SimulatedEnv", (SimulatedEnv,), {"Task": self.Task, "reset": None})
+        return [single.within(self.batch, index) for index in range(self.num_envs)]
+
+    def _change(self, name: str, values: list[Any]) -> None:
+        simulations = self.batch.simulations
+        keys = [
+            (each.conditions, id(value)) for each, value in zip(simulations, values, strict=True)
+        ]
+        changed = {
+            key: key[0].changed({name: value})
+            for key, value in dict(zip(keys, values, strict=True)).items()
+        }
+        for conditions in changed.values():
+            self._check_memory(conditions)
+        for simulation, key in zip(simulations, keys, strict=True):
+            simulation.conditions = changed[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "envs"}
+
     @property
     def body(self) -> Body:
         """The robots' size, speeds and sonar layout."""
-        return self.settings.robot
+        return self.belief_views[0].body
 
     @property
     def map_settings(self) -> MapSettings:
@@ -89,6 +114,8 @@ class SonarVectorEnv(NativeVectorEnv):
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Reset every env, or those in `options["reset_mask"]`."""
+        if options and "world" in options and not isinstance(world := options["world"], PlanSet):
+            options = options | {"world": self.batch.conditions.world_of(world)}  # loaded once
         work = self._start_work(np.full(self.num_envs, DRAW, np.uint8))
         if self._started and "reset_mask" in (options or {}):
             share(work, self.num_envs, self.threads, lambda: None)
@@ -109,7 +136,13 @@ class SonarVectorEnv(NativeVectorEnv):
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         self.batch.reset(index, rng, options)
         if not (self._started or index):  # only now is the size of a user's generated plans known
-            self._check_memory(self.batch.plan or self.batch.simulations[0].building.plan)
+            self._check_memory(self.batch.conditions, self.batch.simulations[0].building.plan)
+
+    def _reset_infos(self, chosen: Flags) -> dict[str, Any]:
+        names = np.full(self.num_envs, None, object)
+        for index in np.flatnonzero(chosen).tolist():
+            names[index] = self.batch.simulations[index].building.plan.name
+        return {"world": names}
 
     def _checked(self, actions: Any) -> NDArray[np.float32]:
         try:

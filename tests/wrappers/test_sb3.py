@@ -83,10 +83,22 @@ def test_the_replay_buffer_does_the_same_for_dqn():
     )
 
 
-def test_a_setting_that_would_change_nothing_is_refused():
-    envs = SB3VecEnv(gym.make_vec(EXPLORE, 2))
-    with pytest.raises(NotImplementedError, match=r"people would change nothing.*gym\.make_vec"):
-        envs.set_attr("people", 5)
+@pytest.mark.parametrize("mode", [None, "sync"])
+def test_a_curriculum_reaches_the_chosen_envs_at_their_next_reset(mode):
+    envs = SB3VecEnv(gym.make_vec("scoutgym:scoutgym/SonarExplore-v0", 3, mode, max_steps=2))
+    envs.reset()
+    envs.set_attr("world", ["lab"], indices=[0, 2])
+    envs.set_attr("people", (2, 2))
+    assert envs.get_attr("world") == [["lab"], "office", ["lab"]]
+    for name, people in ("office", 0), ("lab", 2):
+        envs.step(np.zeros((3, 2)))
+        assert [plan.name for plan in envs.get_attr("plan")] == [name, "office", name]
+        assert [each.people for each in envs.get_attr("settings")] == [people] * 3
+    before = [each.pose[2] for each in envs.get_attr("simulation")]
+    envs.env_method("turn_by_hand", 0.1, indices=1)
+    turns = np.subtract([each.pose[2] for each in envs.get_attr("simulation")], before)
+    assert np.sin(turns) == pytest.approx([0, np.sin(0.1), 0])
+    assert envs.env_method("map_accuracy")[2:] == envs.env_method("map_accuracy", indices=2)
 
 
 def test_normalize_observation_is_refused_at_once_under_any_wrapper():

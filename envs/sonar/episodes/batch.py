@@ -17,10 +17,10 @@ from ...common.kernels import (
 from ...common.threads import Queue, claim, new_queue
 from ..geometry import pose_of
 from ..observation import PICTURE, draw_view
-from ..settings import SimulationSettings
 from ..tasks.base import Task
-from ..truth.building import Building, prepare
-from ..worlds import fixed_plan, make_world
+from ..truth.building import prepare
+from ..worlds.sets import Generated
+from .conditions import Conditions
 from .simulation import Simulation
 from .step import REPORT, Episode, advance
 
@@ -36,24 +36,21 @@ class Batch:
     same machine code, and agree to the last bit.
 
     Attributes:
-        plan: the one that all episodes share, if the world is fixed.
+        conditions: those with which every simulation begins.
         reports: a `REPORT` for each. Set `action`, step, and read the rest.
         pictures: each one's `map` observation. It can be replaced by a fresh array at any time.
         infos: each task's `info`.
     """
 
-    def __init__(self, kind: type[Task], settings: SimulationSettings, size: int) -> None:
-        self.kind, self.settings, self.size = kind, settings, size
-        self.draw_plan = make_world(
-            settings.world, resolution=settings.resolution, area=settings.area
-        )
-        self.plan = fixed_plan(self.draw_plan)
-        if self.plan:
-            prepare(self.plan, settings.robot.radius)  # refuses a map with no room for the robot
+    def __init__(self, kind: type[Task], keywords: dict[str, Any], size: int) -> None:
+        self.kind, self.size = kind, size
+        self.conditions = Conditions(kind.Settings, keywords)
+        if not isinstance(first := self.conditions.plans.members[0], Generated):
+            prepare(first, self.conditions.settings.robot.radius)  # it may have no room for a robot
 
     def allocate(self) -> None:
         """Make the simulations, once their memory is known to suffice."""
-        self.simulations = [Simulation(self.kind, self.settings) for _ in range(self.size)]
+        self.simulations = [Simulation(self.kind, self.conditions) for _ in range(self.size)]
         for simulation in self.simulations:
             simulation.belief.map.is_cold = self.size > _CACHED
         self._held: list[Episode | None] = [None] * self.size
@@ -65,15 +62,7 @@ class Batch:
 
     def reset(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         """Start a new episode in one simulation, and take its first scan."""
-        simulation, radius = self.simulations[index], self.settings.robot.radius
-        simulation.check_options(options)
-        if options.get("keep_world") and hasattr(simulation, "building"):
-            simulation.reset(simulation.building, rng, options)
-        elif self.plan:
-            simulation.reset(prepare(self.plan, radius), rng, options)
-        else:
-            simulation.reset(Building(self.draw_plan(rng), radius), rng, options)
-            simulation.building.slim()
+        self.simulations[index].reset(rng, options)
         self.reports[index] = 0
         self.refresh(index)
         self.step(index)

@@ -7,16 +7,18 @@ import numpy as np
 from ...common.checks import unknown
 from ..belief.robot import Belief
 from ..geometry import Pose, pose_of
-from ..settings import PAY_PER_SQUARE_METRE, SimulationSettings
+from ..settings import PAY_PER_SQUARE_METRE
 from ..tasks.base import Milestone, Outset, Progress, Task, UnfitStartError
 from ..truth.body import find_start, new_slippage
-from ..truth.building import Building
+from ..truth.building import Building, prepare
 from ..truth.coverage import count_seen, new_coverage, was_seen
 from ..truth.noise import new_stream
 from ..truth.people import place_people
 from ..truth.sonar import Scene, sonar_of
 from ..worlds import FloorPlan
 from ..worlds.masks import Mask
+from ..worlds.sets import Generated
+from .conditions import Conditions, changeable
 from .step import Episode, Rules, TrueRobot, locate
 
 _STEPS_PER_SQUARE_METRE, _FEWEST_STEPS = 3, 300
@@ -28,6 +30,7 @@ class Simulation:
 
     Attributes:
         episode: all that the kernels read. It is replaced by each method that changes anything.
+        conditions: those of the next episode. `settings` are this one's.
         goals: each place that the task has sent the robot to, on the building's grid.
     """
 
@@ -35,20 +38,41 @@ class Simulation:
     task: Task
     episode: Episode
 
-    def __init__(self, kind: type[Task], settings: SimulationSettings) -> None:
-        self.kind, self.settings = kind, settings
-        self.sonar = sonar_of(settings.robot, settings.physics)
-        self.belief = Belief(settings.robot, settings)
+    def __init__(self, kind: type[Task], conditions: Conditions) -> None:
+        self.kind, self.conditions, self.settings = kind, conditions, conditions.settings
+        self.belief = Belief(self.settings.robot, self.settings)
 
-    def check_options(self, options: dict[str, Any]) -> None:
-        """Refuse an option of `reset` that nothing reads."""
-        valid = ("start", "keep_world", *self.kind.options)
-        for name in options.keys() - set(valid):
-            raise ValueError(unknown("reset option", name, valid))
-
-    def reset(self, building: Building, rng: np.random.Generator, options: dict[str, Any]) -> None:
+    def reset(self, rng: np.random.Generator, options: dict[str, Any]) -> None:
         """Lay out a new episode. After bad options, the old one goes on."""
-        settings, task, given = self.settings, self.kind(self.settings), options.get("start")
+        conditions, radius = self._with(options), self.belief.body.radius
+        member, settings = conditions.draw(rng)
+        if options.get("keep_world") and hasattr(self, "building"):
+            self._lay_out(self.building, settings, rng, options)
+        elif isinstance(member, Generated):
+            plan = member.draw(rng, settings.area or conditions.plans.area)
+            self._lay_out(Building(plan, radius), settings, rng, options)
+            self.building.slim()
+        else:
+            self._lay_out(prepare(member, radius), settings, rng, options)
+
+    def _with(self, options: dict[str, Any]) -> Conditions:
+        """The conditions as the options of one `reset` change them."""
+        if not options:
+            return self.conditions
+        settings = changeable(type(self.settings))
+        for name in options.keys() - (
+            valid := ("start", "keep_world", *self.kind.options, *settings)
+        ):
+            raise ValueError(unknown("reset option", name, valid))
+        changes = {name: options[name] for name in settings if name in options}
+        if options.get("keep_world") and changes.keys() & {"world", "area"}:
+            raise ValueError("keep_world stays in the last building. Leave out world and area.")
+        return self.conditions.changed(changes)
+
+    def _lay_out(
+        self, building: Building, settings: Any, rng: np.random.Generator, options: dict[str, Any]
+    ) -> None:
+        task, given = self.kind(settings), options.get("start")
         tries = _STARTS if given is None else 1
         while True:
             start, region = find_start(building, rng, given)
@@ -62,8 +86,9 @@ class Simulation:
                     raise
 
         slippage = new_slippage(settings.drift.noise, rng)
-        ranges = np.zeros(len(self.sonar.mounts))
-        robot = TrueRobot(np.array(start), self.sonar, ranges, noise, slippage, new_stream(rng))
+        sonar = sonar_of(self.belief.body, settings.physics)
+        ranges = np.zeros(len(sonar.mounts))
+        robot = TrueRobot(np.array(start), sonar, ranges, noise, slippage, new_stream(rng))
         reach = self.belief.map.settings.reach
         coverage = new_coverage(building.floor(region), building.resolution, reach)
         sample_area = coverage.sight.pitch**2
@@ -77,6 +102,7 @@ class Simulation:
             PAY_PER_SQUARE_METRE * sample_area * (settings.reward == "coverage"),
             bool(settings.reflex),
         )
+        self.settings = self.belief.settings = settings
         self.belief.reset()
         scene = Scene(building.terrain, people)
         self.episode = Episode(scene, coverage, robot, self.belief.knowledge, rules)

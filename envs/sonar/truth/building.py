@@ -1,19 +1,23 @@
 """A floor plan as a body of one radius meets it: where it fits, and which floor it can reach."""
 
 import math
+import weakref
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ..geometry import Pose, compose, relative
+from ..worlds.loaders import PlanFile
 from ..worlds.masks import Mask, connected, disc, grow, largest_region
 from ..worlds.outdoors import find_outdoors
 from ..worlds.plan import FREE, MAX_CELLS, WALL, Cells, FloorPlan
 from .terrain import new_terrain
 
+KEPT_BYTES = 400 * 2**20
+"""The most that `prepare` holds for later episodes."""
 _COARSEST = 0.1  # metres; a coarser plan is subdivided, so that a body fits wherever it should
 _BORDER = 4  # solid cells around the grid, so that kernels need no bounds checks
 
@@ -123,14 +127,23 @@ class Building:
         return self.to_grid((x, y, heading))
 
 
-_cached = lru_cache(maxsize=4)(Building)
+_kept: dict[tuple[int, float], tuple[Building, weakref.ref[Any]]] = {}
+"""By the id of a plan that is still in use, and the radius. The oldest come first."""
 
 
-def prepare(plan: FloorPlan, radius: float) -> Building:
+def prepare(plan: FloorPlan | PlanFile, radius: float) -> Building:
     """The building for a plan as it is now. Envs on the same map share one."""
-    if not np.array_equal(_cached(plan, radius).plan.cells, plan.cells):
-        _cached.cache_clear()  # it was edited in place
-    return _cached(plan, radius)
+    building, _ = _kept.get(key := (id(plan), radius), (None, None))
+    if building and (isinstance(plan, PlanFile) or np.array_equal(building.plan.cells, plan.cells)):
+        return building
+    building = Building(plan.load() if isinstance(plan, PlanFile) else plan, radius)
+    _kept[key] = building, weakref.ref(plan, lambda _: _kept.pop(key, None))
+    size = 0
+    for other, (each, _) in reversed(_kept.copy().items()):
+        size += each.plan.cells.size + 5 * each.terrain.codes.size
+        if size > KEPT_BYTES and other != key:
+            _kept.pop(other, None)
+    return building
 
 
 def _no_room(plan: FloorPlan, radius: float) -> str:

@@ -42,13 +42,13 @@ def test_downloads_the_whole_set_once_and_credits_it(served, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("fault", ["altered", "gone"])
-def test_a_failed_download_leaves_nothing_and_names_the_cure(served, tmp_path, fault):
+def test_a_failed_download_leaves_no_part_and_names_the_cure(served, tmp_path, fault):
     (served / "map.yaml").unlink()
     if fault == "altered":
         (served / "map.yaml").write_bytes(b"something else")
     with pytest.raises(OSError, match="set SCOUTGYM_DATA"):
         datasets.fetch("maps/hut/map.yaml")
-    assert not list((tmp_path / "data/maps/hut").iterdir())
+    assert {file.name for file in (tmp_path / "data/maps/hut").iterdir()} <= {"map.pgm"}
 
 
 def test_unknown_file():

@@ -1,23 +1,36 @@
 """Floor plans in files. Each format's libraries are imported on first use."""
 
 import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..plan import FloorPlan
 
 
-def load_file(path: Path, resolution: float | None) -> FloorPlan:
-    """Read a ROS map, a HouseExpo plan or a bare image, as its suffix says."""
-    from .houseexpo import load_houseexpo
-    from .images import load_image
-    from .ros import load_ros_map
+@dataclass(frozen=True, eq=False)
+class PlanFile:
+    """A plan that is not read until it is needed. A ROS map ignores `resolution`."""
 
-    if path.suffix.lower() in (".yaml", ".yml"):
-        refuse_resolution(resolution, str(path))
-        return load_ros_map(path)
-    if path.suffix.lower() == ".json":
-        return load_houseexpo(path, resolution or 0.05)
-    return load_image(path, resolution)
+    name: str
+    path: Path
+    resolution: float | None
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether it is a ROS map."""
+        return self.path.suffix.lower() in (".yaml", ".yml")
+
+    def load(self) -> FloorPlan:
+        """Read a ROS map, a HouseExpo plan, an array or a bare image, as its suffix says."""
+        from .arrays import load_array
+        from .houseexpo import load_houseexpo
+        from .images import load_image
+        from .ros import load_ros_map
+
+        path, readers = self.path, {".json": load_houseexpo, ".npy": load_array}
+        read = readers.get(path.suffix.lower(), load_image)
+        plan = load_ros_map(path) if self.has_scale else read(path, self.resolution)
+        return replace(plan, name=self.name)
 
 
 def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:
@@ -25,12 +38,3 @@ def save_ros_map(plan: FloorPlan, path: str | os.PathLike[str]) -> Path:
     from .ros import write_ros_map
 
     return write_ros_map(plan, Path(path).expanduser())
-
-
-def refuse_resolution(resolution: float | None, world: str) -> None:
-    """Refuse a resolution for a `world` that has its own."""
-    if resolution is not None:
-        raise ValueError(
-            f"resolution does not apply to {world}, which has its own. "
-            "It is for images, arrays and HouseExpo plans."
-        )

@@ -10,9 +10,9 @@ from ....common.documents import read_document
 from ..plan import FREE, WALL, Cells, FloorPlan, check_size
 
 
-def load_houseexpo(path: Path, resolution: float) -> FloorPlan:
+def load_houseexpo(path: Path, resolution: float | None) -> FloorPlan:
     """Read a plan, in its own frame."""
-    outline = read_document(path)["verts"]
+    outline, resolution = read_document(path)["verts"], resolution or 0.05
     points = []
     for vertex in outline:
         points.append([coordinate.number(-1e7, 1e7) for coordinate in vertex])

@@ -115,7 +115,7 @@ def read_picture(path: Path) -> Picture:
             raise ValueError(f"{path} has more cells than the limit of {MAX_CELLS:,}.") from None
         except Image.UnidentifiedImageError:
             raise ValueError(
-                f"{path} is not a map. Give a ROS map's .yaml, a HouseExpo .json, "
+                f"{path} is not a map. Give a ROS map's .yaml, a HouseExpo .json, an .npy, "
                 "or a PGM, PNG, BMP, JPEG, TIFF, GIF or WebP image."
             ) from None
         except (OSError, ValueError, SyntaxError) as error:

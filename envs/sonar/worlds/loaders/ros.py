@@ -19,7 +19,7 @@ _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thr
 def load_ros_map(path: Path) -> FloorPlan:
     """Read a map as nav2's map_server does, but for `classify`'s rule on grey 205."""
     document = read_document(path)
-    image = _find_image(document["image"])
+    image = find_image(document["image"])
     resolution = document["resolution"].number(0.001, 1)
     origin = _origin(document["origin"])
     if not all(key in document for key in _KEYS[:-1]):
@@ -77,11 +77,11 @@ def write_ros_map(plan: FloorPlan, path: Path) -> Path:
 
 def _are_one_map(path: Path, image: Path) -> bool:
     with suppress(OSError, ValueError):
-        return _find_image(read_document(path)["image"]).samefile(image)
+        return find_image(read_document(path)["image"]).samefile(image)
     return False
 
 
-def _find_image(entry: Entry) -> Path:
+def find_image(entry: Entry) -> Path:
     """Maps travel with paths from the computer that saved them: then look beside the YAML."""
     folder, written = entry.path.parent, PureWindowsPath(entry.text())
     for candidate in (folder / written.as_posix(), folder / written.name):
