@@ -10,10 +10,9 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from ..envs.common.checks import check_flag
-from ..envs.common.kernels import hot_kernel, kernel
+from ..envs.common.kernels import hot_kernel, scratch
 from ..envs.sonar.belief.cells import SATURATION, Grid, evidence_of, model_of
 from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, POSE_UNIT, STRIDE, Floats, Pose
 from ..envs.sonar.mapping import MapView
@@ -38,6 +37,7 @@ The utility of each band, and when navigating the bearing's nearness to the goal
 _SAMPLES = (2, 4, 6, 8, 12, 24, 32)  # in each band of each bearing
 _FIRST = np.cumsum((0, *_SAMPLES))
 _MIDDLES = np.array([(near + far) / 2 for near, far in pairwise(RANGES)])
+_READ = ("pose", "sonar", "measured", "collision", "goal")
 _SIGHT = 5  # bands along which the line of sight is followed
 _MOST_CONFIDENCE = 1000.0
 _SINES, _COSINES = (f(np.arange(2 * BEAMS) * BEAM_SPACING / 2) for f in (np.sin, np.cos))
@@ -64,6 +64,7 @@ def _pattern() -> tuple[Floats, Floats, Floats]:
 
 
 _RANGE, _AHEAD, _LEFT = _pattern()
+_POINTS, _SUMS = len(_AHEAD), 3 * BEAMS
 _PACE = np.gradient(_RANGE).astype(np.float32)
 
 
@@ -78,70 +79,70 @@ class CompactLens(Lens):
     def __init__(self, space: Any, map: MapView, radius: float, utility: bool = True) -> None:
         super().__init__(space, map, radius)
         check_flag("utility", utility)
-        self._goal = "goal" in space.spaces
-        self._head, self._features = compact_shape(goal=self._goal, utility=bool(utility))
+        self._keys = [key for key in _READ if key in space.spaces]
+        self._head, self._features = compact_shape(goal="goal" in self._keys, utility=bool(utility))
         self._size = self._head + BEAMS * self._features
         self.space = gym.spaces.Box(-1, 1, (self._size,), np.float32)
         self._utility = Utility(map, radius) if utility else None
 
     def __call__(self, observation: Observation) -> Floats:
-        vector, grid = np.empty(self._size, np.float32), self.map.grid
-        rows, pose = vector[self._head :].reshape(BEAMS, -1), observed_pose(observation)
-        vector[0] = observation["collision"][0]
-        scan = observation["sonar"], observation["measured"], self.map.settings.reach, self.radius
-        _summarise(*grid, pose, *scan, rows)
-        if self._utility:
-            _add_utility(grid, self._utility.converged(), pose, rows)
-        if self._goal:
-            distance, cos, sin = observation["goal"].tolist()
-            vector[1:4] = math.tanh(distance * POSE_UNIT / RANGES[-2]), cos, sin
-            rows[:, -1] = (cos * _COSINES[::2] + sin * _SINES[::2]).clip(-1, 1)
-        return vector
+        batch = {key: np.asarray(observation[key], np.float32)[None] for key in self._keys}
+        return self.of_batch([self], batch)[0]
+
+    @classmethod
+    def of_batch(cls, lenses: list[Any], observations: Observation) -> Floats:
+        """A row for each env, with as little as possible done in Python for each."""
+        first, count = lenses[0], len(lenses)
+        vectors = np.empty((count, first._size), np.float32)
+        parts = (observations[key] for key in ("pose", "sonar", "measured"))
+        sensed = np.concatenate(list(parts), axis=1, dtype=np.float32)
+        shape = first.map.settings.reach, first.radius, first._head
+        for index, lens in enumerate(lenses):
+            _summarise(lens.map.grid, sensed, vectors, shape, index)
+        vectors[:, :1] = observations["collision"]
+        rows = vectors[:, first._head :].reshape(count, BEAMS, -1)
+        for index, lens in enumerate(lenses if first._utility else ()):
+            pose = observed_pose({"pose": sensed[index, :4]})
+            _add_utility(
+                lens.map.grid, lens._utility.converged(), pose, vectors[index, first._head :]
+            )
+        if "goal" in first._keys:
+            distance, cos, sin = np.split(observations["goal"].astype(float), 3, axis=1)
+            vectors[:, 1:4] = np.hstack((np.tanh(distance * POSE_UNIT / RANGES[-2]), cos, sin))
+            rows[:, :, -1] = (cos * _COSINES[::2] + sin * _SINES[::2]).clip(-1, 1)
+        return vectors
 
 
-@kernel
+@hot_kernel
 def _summarise(
-    cells: NDArray[np.int32],
-    ledger: NDArray[Any],
-    pose: Pose,
-    sonar: Floats,
-    measured: Floats,
-    reach: float,
-    radius: float,
-    rows: Floats,
+    grid: Grid, sensed: Floats, vectors: Floats, shape: tuple[float, float, int], index: int
 ) -> None:
-    """It takes the grid's fields, since numba types them faster than a named tuple."""
-    scratch = np.empty((3, len(_AHEAD)), np.float32)
-    _sample(Grid(cells, ledger), pose, scratch)
-    _sum_bands(scratch[1], scratch[2], scratch[0], rows)
-    _look_along(scratch[1], scratch[2], scratch[0], rows)
+    """Fill one env's rows. `sensed` holds its `pose`, `sonar` and `measured`."""
+    (reach, radius, head), pose, scan = shape, sensed[index], sensed[index, 4:]
+    rows = vectors[index, head:].reshape(BEAMS, (vectors.shape[1] - head) // BEAMS)
+    model, confidence = scratch(_POINTS, np.float32), scratch(_POINTS, np.float32)
+    _sample(grid, pose, model, confidence)
+    _sum_bands(model, confidence, rows)
+    _look_along(model, confidence, rows)
     for beam in range(BEAMS):
         guess = min(rows[beam, RUN] * RANGES[_SIGHT] / reach, 1.0)
-        rows[beam, SONAR] = sonar[beam] if measured[beam] else guess
+        rows[beam, SONAR] = scan[beam] if scan[BEAMS + beam] else guess
     _clear_runs(reach, radius, rows)
 
 
 @hot_kernel
-def _sample(grid: Grid, pose: Pose, scratch: Floats) -> None:
-    """Put each sample's M in `scratch[1]` and its confidence in `scratch[2]`.
-
-    Off the grid its rim repeats, which no scan ever reaches.
-    """
-    ledger, (height, width) = grid.ledger[0], grid.cells.shape
-    cos, sin = np.float32(math.cos(pose[2])), np.float32(math.sin(pose[2]))
-    x = np.float32(ledger["column"] + pose[0] / CELL + 0.5)
-    y = np.float32(ledger["row"] + pose[1] / CELL + 0.5)
-    cells, right, top = scratch[0].view(np.uint32), np.float32(width - 1), np.float32(height - 1)
-    for at in range(len(_AHEAD)):
+def _sample(grid: Grid, pose: Floats, model: Floats, confidence: Floats) -> None:
+    """Each sample's M and confidence. Off the grid its rim repeats, which no scan ever reaches."""
+    ledger, (height, width), cos, sin = grid.ledger[0], grid.cells.shape, pose[2], pose[3]
+    x = np.float32(ledger["column"] + pose[0] * POSE_UNIT / CELL + 0.5)
+    y = np.float32(ledger["row"] + pose[1] * POSE_UNIT / CELL + 0.5)
+    right, top = np.float32(width - 1), np.float32(height - 1)
+    stored, scale = grid.cells.flat, np.float32(1 / ledger["decay_scale"])
+    for at in range(_POINTS):
         column = np.int32(min(max(x + cos * _AHEAD[at] - sin * _LEFT[at], _ZERO), right))
         row = np.int32(min(max(y + sin * _AHEAD[at] + cos * _LEFT[at], _ZERO), top))
-        cells[at] = row * np.int32(width) + column
-    stored, scale = grid.cells.flat, np.float32(1 / ledger["decay_scale"])
-    for at in range(len(_AHEAD)):
-        scratch[1, at], scratch[2, at] = (
-            model_of(stored[cells[at]]),
-            evidence_of(stored[cells[at]]) * scale,
-        )
+        word = stored[np.uint32(row * np.int32(width) + column)]
+        model[at], confidence[at] = model_of(word), evidence_of(word) * scale
 
 
 @hot_kernel
@@ -150,7 +151,8 @@ def _unknown(confidence: np.float32) -> np.float32:
 
 
 @hot_kernel
-def _sum_bands(model: Floats, confidence: Floats, sums: Floats, rows: Floats) -> None:
+def _sum_bands(model: Floats, confidence: Floats, rows: Floats) -> None:
+    sums = scratch(_SUMS, np.float32)
     for band in range(BANDS):
         for at in range(3 * BEAMS):
             sums[at] = 0
@@ -170,8 +172,9 @@ def _sum_bands(model: Floats, confidence: Floats, sums: Floats, rows: Floats) ->
 
 
 @hot_kernel
-def _look_along(model: Floats, confidence: Floats, sums: Floats, rows: Floats) -> None:
+def _look_along(model: Floats, confidence: Floats, rows: Floats) -> None:
     """Follow each bearing as light would: what is surely blocked hides what lies behind it."""
+    sums = scratch(_SUMS, np.float32)
     for beam in range(BEAMS):
         sums[beam], sums[BEAMS + beam], sums[2 * BEAMS + beam] = 1, 0, 0
     for sample in range(_FIRST[_SIGHT]):
@@ -204,7 +207,8 @@ def _clear_runs(reach: float, radius: float, rows: Floats) -> None:
 
 
 @hot_kernel
-def _add_utility(grid: Grid, costs: Values, pose: Pose, rows: Floats) -> None:
+def _add_utility(grid: Grid, costs: Values, pose: Pose, flat: Floats) -> None:
+    rows = flat.reshape(BEAMS, len(flat) // BEAMS)
     for beam in range(BEAMS):
         for band in range(BANDS):
             ahead, left = _MIDDLES[band] * _COSINES[2 * beam], _MIDDLES[band] * _SINES[2 * beam]

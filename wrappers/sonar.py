@@ -70,6 +70,12 @@ class Lens(ABC):
     def __call__(self, observation: Observation) -> Any:
         """The new observation, in fresh arrays."""
 
+    @classmethod
+    def of_batch(cls, lenses: list[Any], observations: Observation) -> Any:
+        """What each env's lens makes of its observation."""
+        seen = [lens(one) for lens, one in zip(lenses, split(observations), strict=True)]
+        return stack(lenses[0].space, seen)
+
 
 class LensWrapper(gym.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
     """Observes a sonar env through a `Lens`, which takes the keywords."""
@@ -117,5 +123,4 @@ class VectorLensWrapper(VectorWrapper):
 
     def observations(self, observations: Observation) -> Any:
         """What each env's lens makes of its observation."""
-        seen = [lens(one) for lens, one in zip(self.lenses, split(observations), strict=True)]
-        return stack(self.single_observation_space, seen)
+        return self.Lens.of_batch(self.lenses, observations)

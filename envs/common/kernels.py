@@ -133,7 +133,7 @@ def _borrow(typing: Any, item: Any) -> Any:
             array = context.make_array(kind)(context, builder, value)
             array.meminfo = array.meminfo.type(None)
             return array._getvalue()
-        for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+        for index, part in enumerate(getattr(kind, "types", ())):
             stripped = strip(context, builder, part, builder.extract_value(value, index))
             value = builder.insert_value(value, stripped, index)
         return value
@@ -185,7 +185,7 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.intp), hint
 
 
-prefetch = cast(Callable[[int], None], intrinsic(_prefetch) if _COMPILING else int)
+prefetch = cast(Callable[[Any], None], intrinsic(_prefetch) if _COMPILING else int)
 """In a kernel, start to bring the memory at an address into the cache. Any address is safe."""
 
 
