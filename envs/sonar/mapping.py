@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice, check_number
-from .belief.cells import JOURNAL, LEDGER, Grid, unpack
+from .belief.cells import BEST, JOURNAL, LEDGER, Grid, unpack
 from .belief.fusion import MARGIN, MapState, add_scan, is_cramped
 from .belief.local import InverseModel, stencil
 from .belief.networks import load_networks
@@ -80,6 +80,11 @@ class MapView:
     def confidence(self) -> Floats:
         """The cumulative confidence of every cell."""
         return self.unpacked(self._grid.cells)[1]
+
+    @property
+    def known_area(self) -> float:
+        """The sum of all gains, in square metres."""
+        return int((self._grid.cells & BEST).sum()) * CELL**2 / 255
 
     @property
     def origin(self) -> tuple[float, float]:

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+
 from ...robot.body import Body
 from ...robot.presets import BODIES
 from ..common.checks import check_choice, check_flag, check_keywords, check_number
@@ -54,7 +56,9 @@ class BeliefSettings:
     """What a robot makes of its sensors and what it pays for, simulated or real.
 
     Attributes:
-        position_control: correct the estimated pose by matching each scan to the map.
+        odometry: "exact", "drift", a `Drift`, or a mapping of some of its fields. In simulation
+            it is the truth. Position control takes it as its first guess.
+        position_control: True corrects the pose with a pose graph, "paper" as in section 4.
         right_angles: let position control also steer by the walls, where they are square.
         reflex: shorten a move when the last scan shows something in the way.
         mapper: "networks" for the paper's R and C, or "log-odds" for a classic occupancy grid.
@@ -65,7 +69,8 @@ class BeliefSettings:
         collision_cost: reward lost per collision.
     """
 
-    position_control: bool = False
+    odometry: str | Mapping[str, float] | Drift = "exact"
+    position_control: bool | str = False
     right_angles: bool = True
     reflex: bool = False
     mapper: str = "networks"
@@ -75,7 +80,17 @@ class BeliefSettings:
     collision_cost: float = 0.25
 
     def __post_init__(self) -> None:
-        check_flag("position_control", self.position_control)
+        if isinstance(self.odometry, Mapping):
+            check_keywords(self.odometry, Drift, kind="odometry setting")
+            object.__setattr__(self, "odometry", Drift(**self.odometry))
+        elif not isinstance(self.odometry, Drift):
+            check_choice("odometry", self.odometry, ("exact", "drift"))
+        if not (
+            isinstance(self.position_control, bool | np.bool_) or self.position_control == "paper"
+        ):
+            raise ValueError(
+                f'position_control must be True or False, or "paper", not {self.position_control!r}.'
+            )
         check_flag("right_angles", self.right_angles)
         check_flag("reflex", self.reflex)
         check_number("time_cost", self.time_cost, 0)
@@ -83,8 +98,10 @@ class BeliefSettings:
 
     @property
     def drift(self) -> Drift:
-        """The error that position control expects of the odometry."""
-        return Drift()
+        """`odometry` as figures."""
+        if isinstance(self.odometry, Drift):
+            return self.odometry
+        return Drift() if self.odometry == "drift" else Drift(0, 0, 0, 0)
 
     @property
     def pays_for_confidence(self) -> bool:
@@ -107,7 +124,6 @@ class SimulationSettings(BeliefSettings):
         area: a generated building's square metres.
         body: a preset's name, a robot's settings file, or a `Body`.
         radius, speed, turn_rate, scan_time: in place of the body's own.
-        odometry: "exact", "drift", a `Drift`, or a mapping of some of its fields.
         sonar: "default", "harsh", "ray", a `SonarPhysics`, or a mapping of some of its fields.
         people: how many walk about.
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
@@ -124,7 +140,6 @@ class SimulationSettings(BeliefSettings):
     speed: float | None = None
     turn_rate: float | None = None
     scan_time: float | None = None
-    odometry: str | Mapping[str, float] | Drift = "exact"
     sonar: SonarSource = "default"
     people: int = 0
     max_steps: int | None = None
@@ -132,11 +147,6 @@ class SimulationSettings(BeliefSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.odometry, Mapping):
-            check_keywords(self.odometry, Drift, kind="odometry setting")
-            object.__setattr__(self, "odometry", Drift(**self.odometry))
-        elif not isinstance(self.odometry, Drift):
-            check_choice("odometry", self.odometry, ("exact", "drift"))
         physics_of(self.sonar)
         check_choice("reward", self.reward, self.rewards)
         check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
@@ -169,13 +179,6 @@ class SimulationSettings(BeliefSettings):
     def physics(self) -> SonarPhysics:
         """`sonar` as figures."""
         return physics_of(self.sonar)
-
-    @property
-    def drift(self) -> Drift:
-        """`odometry` as figures."""
-        if isinstance(self.odometry, Drift):
-            return self.odometry
-        return Drift() if self.odometry == "drift" else Drift(0, 0, 0, 0)
 
     @property
     def pays_for_confidence(self) -> bool:

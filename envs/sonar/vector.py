@@ -167,7 +167,8 @@ class SonarVectorEnv(NativeVectorEnv):
 
     def _outcomes(self) -> tuple[NDArray[np.float64], Flags, Flags]:
         reports, moved = self.batch.reports, ~self.paused
-        for index in (reports["needs_room"] | reports["at_milestone"]).nonzero()[0].tolist():
+        wanted = reports["needs_locating"] | reports["needs_room"] | reports["at_milestone"]
+        for index in wanted.nonzero()[0].tolist():
             self.batch.attend(index)
         rewards = np.where(moved, reports["reward"], 0.0)
         return rewards, reports["terminated"] & moved, reports["truncated"] & moved

@@ -45,7 +45,7 @@ def _crests(model: Floats) -> Mask:
     smooth, crests = ndimage.uniform_filter(model, 3), np.zeros(model.shape, bool)
     for up, right, foot in _ACROSS:
         near, far = (
-            np.maximum(*(np.roll(smooth, (by * up, by * right), (0, 1)) for by in (steps, -steps)))
+            np.max([np.roll(smooth, (by * up, by * right), (0, 1)) for by in (steps, -steps)], 0)
             for steps in (1, foot)
         )
         crests |= (smooth >= near) & (smooth > far + _CREST)

@@ -14,22 +14,16 @@ from ..geometry import Pose, compose, pose_of, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
 from .fusion import MapState, add_scan, is_cramped
-from .position.paper import Locator, correct_pose, new_locator
+from .log import Log, Reading, scan_in, with_room
+from .position.base import Locator, Poses
 from .reflex import blind_stride
 from .scans import Scan, new_scan, scan_duration
 
-TALLY = np.dtype([("readings", "i8"), ("collisions", "i8"), ("time", "f8"), ("gain", "f8")])
-"""An episode's totals, and the square metres of confidence that its last reading brought."""
-
-
-class Reading(NamedTuple):
-    """All that a robot senses in one step."""
-
-    motion: Pose
-    """Metres forward and left, and radians turned, by odometry."""
-    scan: Scan
-    collided: bool
-    seconds: float
+TALLY = np.dtype(
+    [("readings", "i8"), ("collisions", "i8"), ("time", "f8"), ("owed", "f8"), ("gain", "f8")]
+)
+"""An episode's totals; the square metres of confidence that were paid for, and then lost when the
+map was redrawn; and those that the last reading brought."""
 
 
 class Pay(NamedTuple):
@@ -56,14 +50,14 @@ class BeliefState(NamedTuple):
     map: MapState
     body: BodyState
     rates: Pay
-    locator: Locator | None
-    """None without position control, which is then never compiled."""
+    has_locator: bool
+    """Whether `Belief.locate` must say where each reading was taken. If not, odometry does."""
     pose: NDArray[np.float64]
     """The estimate, relative to the start."""
     reckoned: NDArray[np.float64]
     """The same by odometry alone."""
     track: NDArray[np.float64]
-    """The estimate at each reading, and room for more."""
+    """Where each scan was put on the map, and room for more."""
     scan: Scan
     tally: NDArray[Any]
 
@@ -84,20 +78,18 @@ class Belief:
     def reset(self) -> None:
         """Forget everything. The robot's present pose becomes the origin."""
         self.map.reset()
-        settings, locator = self.settings, None
-        if settings.position_control:
-            cone = self.body.sonar.cone
-            locator = new_locator(settings.drift.noise, cone, bool(settings.right_angles))
+        settings, scan = self.settings, new_scan(self.map.settings.reach)
+        self.locator, self.log = self._new_locator(), Log(scan)
         gain = PAY_PER_SQUARE_METRE * settings.pays_for_confidence
         self.knowledge = BeliefState(
             self.map.state,
             self._body,
             Pay(gain, float(settings.time_cost), float(settings.collision_cost)),
-            locator,
+            self.locator is not None,
             pose=np.zeros(3),
             reckoned=np.zeros(3),
             track=np.empty((512, 3)),
-            scan=new_scan(self.map.settings.reach),
+            scan=scan,
             tally=np.zeros(1, TALLY),
         )
 
@@ -107,18 +99,54 @@ class Belief:
         x, y, heading = self.knowledge.pose.tolist()
         return x, y, heading
 
+    @property
+    def track(self) -> Poses:
+        """Where each scan was put on the map."""
+        return self.knowledge.track[: self.knowledge.tally["readings"][0]]
+
     def update(self, reading: Reading) -> Pay:
         """Take in a reading, however long its move."""
-        self.make_room(*compose(self.pose, reading.motion)[:2])
-        return learn(self.knowledge, reading)
+        pose = self.locate(reading)
+        return learn(self.knowledge, reading, pose)
+
+    def locate(self, reading: Reading) -> Pose:
+        """Where the next reading was taken. The map is made ready for it, and perhaps redrawn."""
+        if self.locator is None:
+            pose = compose(self.pose, reading.motion)
+        else:
+            self.log.append(reading)
+            pose = self.locator.locate(self.log, self.knowledge.map)
+            if self.locator.wants_redraw(self.track):
+                self._redraw(self.locator)
+        self.make_room(pose[0], pose[1])
+        return pose
 
     def make_room(self, x: float, y: float) -> None:
         """Get ready for a reading from within a move of (x, y)."""
+        knowledge = self.knowledge
         self.map.make_room(x, y)
-        track = self.knowledge.track
-        if self.knowledge.tally["readings"][0] == len(track):
-            track = np.concatenate((track, np.empty_like(track)))
-        self.knowledge = self.knowledge._replace(map=self.map.state, track=track)
+        track = with_room(knowledge.track, knowledge.tally.item()[0] + 1)
+        if track is not knowledge.track or self.map.state.grid is not knowledge.map.grid:
+            self.knowledge = knowledge._replace(map=self.map.state, track=track)
+
+    def _new_locator(self) -> Locator | None:
+        if not self.settings.position_control:
+            return None
+        from .position.paper import PaperLocator
+
+        return PaperLocator(
+            self.settings.drift.noise, self.body.sonar.cone, self.settings.right_angles
+        )
+
+    def _redraw(self, locator: Locator) -> None:
+        track, poses, tally = self.track, locator.trajectory(), self.knowledge.tally
+        assert poses is not None
+        track[:], paid = poses[: len(track)], self.map.known_area + tally["owed"]
+        self.map.reset()
+        for x, y in (track[:, :2].min(axis=0), track[:, :2].max(axis=0)):
+            self.map.make_room(x, y)
+        _draw(self.map.state, track, self.log.rows, self.log.reach)
+        self.knowledge.pose[:], tally["owed"] = track[-1], paid - self.map.known_area
 
 
 class BeliefView:
@@ -141,8 +169,14 @@ class BeliefView:
     @property
     def trajectory(self) -> NDArray[np.float64]:
         """The present estimate of the pose at the start and after each step."""
-        knowledge = self._belief.knowledge
-        return knowledge.track[: knowledge.tally["readings"][0]].copy()
+        locator = self._belief.locator
+        revised = locator.trajectory() if locator else None
+        return self.track if revised is None else revised.copy()
+
+    @property
+    def track(self) -> Poses:
+        """Where each of those scans lies on the map, which is not redrawn for every small change."""
+        return self._belief.track.copy()
 
     @property
     def scan(self) -> Scan:
@@ -163,15 +197,14 @@ def step_seconds(body: BodyState, turn: float, driven: float) -> tuple[float, fl
 
 
 @hot_kernel
-def learn(belief: BeliefState, reading: Reading) -> Pay:
-    """Move the estimate by odometry, correct it, and add the scan to the map there."""
+def learn(belief: BeliefState, reading: Reading, pose: Pose) -> Pay:
+    """Take in a reading from `pose`: add its scan to the map, and count its time and its pay."""
     scan, tally, rates, before = belief.scan, belief.tally[0], belief.rates, pose_of(belief.pose)
     for beam in range(len(scan.ranges)):
         scan.ranges[beam], scan.measured[beam] = (
             reading.scan.ranges[beam],
             reading.scan.measured[beam],
         )
-    pose = _locate(belief.locator, belief.map, compose(before, reading.motion), reading)
     set_pose(belief.pose, pose)
     set_pose(belief.track[tally["readings"]], pose)
     set_pose(belief.reckoned, compose(pose_of(belief.reckoned), reading.motion))
@@ -181,7 +214,9 @@ def learn(belief: BeliefState, reading: Reading) -> Pay:
     tally["collisions"] += reading.collided
     tally["time"] += reading.seconds
     bump = -rates.collision if reading.collided else 0.0
-    return Pay(rates.gain * tally["gain"], -rates.time * reading.seconds, bump)
+    # What a redrawing took off the map is not paid for again, and what it added is paid now.
+    due, tally["owed"] = tally["gain"] - tally["owed"], max(tally["owed"] - tally["gain"], 0.0)
+    return Pay(rates.gain * max(due, 0.0), -rates.time * reading.seconds, bump)
 
 
 @hot_kernel
@@ -192,7 +227,7 @@ def needs_room(belief: BeliefState) -> bool:
 
 
 @hot_kernel
-def _locate(locator: Locator | None, map: MapState, pose: Pose, reading: Reading) -> Pose:
-    if locator is None:
-        return pose
-    return correct_pose(locator, map.grid, map.inverse.networks, pose, reading.motion, reading.scan)
+def _draw(map: MapState, track: Poses, rows: NDArray[Any], reach: float) -> None:
+    for index in range(len(track)):
+        before, pose = pose_of(track[max(index - 1, 0)]), pose_of(track[index])
+        add_scan(map, before, pose, scan_in(rows[index], reach), rows[index]["collided"])

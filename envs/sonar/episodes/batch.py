@@ -80,8 +80,14 @@ class Batch:
 
     def attend(self, index: int) -> None:
         """Do what a report asks of Python."""
-        self.simulations[index].attend(self.reports[index])
-        self.refresh(index)
+        simulation, report = self.simulations[index], self.reports[index]
+        if report["needs_locating"]:
+            if simulation.locate(report):
+                self.refresh(index)
+            self.step(index)
+        else:
+            simulation.attend(report)
+            self.refresh(index)
 
     def refresh(self, index: int) -> None:
         """Hand the kernel a simulation's episode again, after it was replaced."""
@@ -144,8 +150,9 @@ def _run(
                 advance(episode, report)
             if warms:
                 _warm(coverage.samples, coverage.sight.pitch, pose)
-            draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), pictures[index])
-            wanted = report["needs_room"] or report["at_milestone"]
+            if not report["needs_locating"]:
+                draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), pictures[index])
+            wanted = report["needs_locating"] or report["needs_room"] or report["at_milestone"]
         first, last = (0, 0) if only >= 0 else claim(queue, last - first, 1)
     return wanted
 

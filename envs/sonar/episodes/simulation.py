@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...common.checks import unknown
+from ..belief.log import Reading
 from ..belief.robot import Belief
+from ..belief.scans import Scan
 from ..geometry import Pose, pose_of
 from ..settings import PAY_PER_SQUARE_METRE
 from ..tasks.base import Milestone, Outset, Progress, Task, UnfitStartError
@@ -19,7 +21,7 @@ from ..worlds import FloorPlan
 from ..worlds.masks import Mask
 from ..worlds.sets import Generated
 from .conditions import Conditions, changeable
-from .step import Episode, Rules, TrueRobot, locate
+from .step import Episode, Rules, TrueRobot, place
 
 _STEPS_PER_SQUARE_METRE, _FEWEST_STEPS = 3, 300
 _STARTS = 100  # that are tried, if the task finds them unfit
@@ -107,8 +109,18 @@ class Simulation:
         scene = Scene(building.terrain, people)
         self.episode = Episode(scene, coverage, robot, self.belief.knowledge, rules)
 
+    def locate(self, report: Any) -> bool:
+        """Correct the report's estimate of the pose. Says whether `episode` was replaced."""
+        belief, motion = self.belief, tuple(report["motion"].tolist())
+        scan = Scan(report["sonar"], report["measured"], belief.log.reach)
+        report["estimate"] = belief.locate(Reading(motion, scan, report["collision"][0] > 0, 0.0))
+        if belief.knowledge is self.episode.belief:
+            return False
+        self.episode = self.episode._replace(belief=belief.knowledge)
+        return True
+
     def attend(self, report: Any) -> None:
-        """Do what the step's report asks for."""
+        """Do what a finished step's report asks for."""
         if report["needs_room"]:
             self.belief.make_room(*self.belief.pose[:2])
             self.episode = self.episode._replace(belief=self.belief.knowledge)
@@ -130,7 +142,7 @@ class Simulation:
             self.episode = self.episode._replace(
                 rules=rules._replace(milestone=self._next_milestone())
             )
-            locate(self.episode.rules, self.pose, self.belief.pose, report)
+            place(self.episode.rules, self.pose, self.belief.pose, report)
 
     def _next_milestone(self) -> Milestone:
         milestone = Milestone(*map(float, self.task.milestone))

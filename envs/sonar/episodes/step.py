@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, scratch
+from ...common.kernels import hot_kernel
+from ..belief.log import Reading
 from ..belief.reflex import clear_run
-from ..belief.robot import BeliefState, BodyState, Reading, learn, needs_room, step_seconds
+from ..belief.robot import BeliefState, BodyState, learn, needs_room, step_seconds
 from ..belief.scans import Scan
-from ..geometry import BEAMS, Pose, compose, pose_of, relative, set_pose
+from ..geometry import Pose, compose, pose_of, relative, set_pose
 from ..observation import OBSERVATION, observe, observe_goal, to_move
 from ..tasks.base import Milestone
 from ..truth.body import Slippage, move, slip
@@ -22,19 +23,21 @@ from ..truth.sonar import Scene, Sonar, measure
 
 TOTALS = ("coverage", "distance", "time", "pose_error")
 REWARD_PARTS = ("reward_gain", "reward_time", "reward_collision", "reward_finish")
+_REQUESTS = ("needs_locating", "needs_room", "at_milestone")
+"""Flags that ask Python to attend to an episode."""
 REPORT = np.dtype(
     [
         *OBSERVATION,
         ("action", "f4", (2,)),
-        ("true_pose", "f8", (3,)),
-        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS, "earned")),
-        *((name, "i8") for name in ("collisions", "seen")),
-        *((name, "?") for name in ("terminated", "truncated", "at_milestone", "needs_room")),
+        *((name, "f8", (3,)) for name in ("true_pose", "motion", "estimate")),
+        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS, "earned", "seconds")),
+        *((name, "i8") for name in ("collisions", "seen", "fresh")),
+        *((name, "?") for name in ("terminated", "truncated", *_REQUESTS)),
     ],
     align=True,
 )
 """All that passes between Python and the step, and the episode's score. `seen` counts samples of
-the floor, and `earned` sums gains and payouts. The last two ask Python to attend to the episode."""
+the floor, `fresh` the step's own, and `earned` sums gains and payouts."""
 
 
 class TrueRobot(NamedTuple):
@@ -76,25 +79,43 @@ class Episode(NamedTuple):
 
 @hot_kernel
 def advance(episode: Episode, report: Any) -> None:
-    """Carry out the report's action and fill in the rest. An episode's first call only looks."""
+    """Carry out the report's action and fill in the rest. An episode's first call only looks.
+
+    With position control it takes two calls, between which Python corrects the `estimate`.
+    """
     scene, coverage, robot, belief, rules = episode
     tally, body = belief.tally[0], belief.body
-    first = tally["readings"] == 0
-    motion, driven, seconds, collided = (0.0, 0.0, 0.0), 0.0, 0.0, False
-    if not first:
-        turn, distance = to_move(report["action"])
-        if rules.reflex:
-            distance = min(distance, clear_run(belief.scan, body.radius, turn, body.blind_stride))
-        motion, driven, seconds, collided = _carry_out(scene, robot, body, turn, distance)
+    scan, first = (
+        Scan(report["sonar"][:], report["measured"][:], belief.scan.reach),
+        not tally["readings"],
+    )
+    if not report["needs_locating"]:
+        motion, driven, seconds, collided = (0.0, 0.0, 0.0), 0.0, 0.0, False
+        if not first:
+            turn, distance = to_move(report["action"])
+            if rules.reflex:
+                distance = min(
+                    distance, clear_run(belief.scan, body.radius, turn, body.blind_stride)
+                )
+            motion, driven, seconds, collided = _carry_out(scene, robot, body, turn, distance)
+        pose, rays, report["fresh"] = pose_of(robot.pose), new_rays(), 0
+        measure(scene, robot.sonar, pose, robot.noise, rays, scan, robot.ranges)
+        if first or driven > 0:
+            report["fresh"] = look(coverage, pose[0], pose[1], rays.depth, False)
+        report["distance"] += driven
+        report["seconds"], report["collision"][0] = seconds, collided
+        set_pose(report["motion"], motion)
+        set_pose(report["estimate"], compose(pose_of(belief.pose), motion))
+        if belief.has_locator:
+            report["needs_locating"] = True
+            return
+    report["needs_locating"] = False
 
-    pose, rays, fresh = pose_of(robot.pose), new_rays(), 0
-    scan = Scan(scratch(BEAMS, np.float32), scratch(BEAMS, np.float32), belief.scan.reach)
-    measure(scene, robot.sonar, pose, robot.noise, rays, scan, robot.ranges)
-    if first or driven > 0:
-        fresh = look(coverage, pose[0], pose[1], rays.depth, False)
-
-    pay = learn(belief, Reading(motion, scan, collided, seconds))
-    observe(belief, collided, report)
+    reading = Reading(
+        pose_of(report["motion"]), scan, report["collision"][0] > 0, report["seconds"]
+    )
+    pay, fresh = learn(belief, reading, pose_of(report["estimate"])), report["fresh"]
+    observe(belief, reading.collided, report)
 
     gain = pay.gain + rules.coverage_pay * fresh
     report["reward_gain"], report["reward_finish"] = 0.0 if first else gain, 0.0
@@ -102,17 +123,16 @@ def advance(episode: Episode, report: Any) -> None:
     report["reward"] = gain + pay.time + pay.collision
     report["earned"] += gain
     report["seen"] += fresh
-    report["distance"] += driven
     report["coverage"] = report["seen"] / coverage.total
     report["time"], report["collisions"] = tally["time"], tally["collisions"]
     report["terminated"], report["truncated"] = False, tally["readings"] > rules.max_steps
     report["needs_room"] = needs_room(belief)
-    locate(rules, pose, pose_of(belief.pose), report)
+    place(rules, pose_of(robot.pose), pose_of(belief.pose), report)
     report["at_milestone"] &= not first
 
 
 @hot_kernel
-def locate(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
+def place(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
     """Report where the robot is: in the world, against its estimate, and against the milestone."""
     truth, (x, y, radius, coverage) = relative(rules.start, pose), rules.milestone
     set_pose(report["true_pose"], compose(rules.origin, pose))

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from ....robot.body import Body
 from ...common.checks import check_number
 from ..base import Info, SonarEnv
-from ..belief.robot import Belief, Pay, Reading, step_seconds
+from ..belief.log import Reading
+from ..belief.robot import Belief, Pay, step_seconds
 from ..belief.scans import Pings, scan_of
 from ..geometry import Pose
 from ..observation import OBSERVATION, PICTURE, Observation, draw_view, observe
-from ..settings import BeliefSettings
+from ..settings import BeliefSettings, Drift
 
 _RECORD = np.dtype(OBSERVATION, align=True)
 
@@ -26,7 +28,8 @@ class RealSettings(BeliefSettings):
         max_steps: after which the episode is truncated.
     """
 
-    position_control: bool = True
+    odometry: str | Mapping[str, float] | Drift = "drift"
+    position_control: bool | str = True
     reflex: bool = True
     max_steps: int = 1000
 

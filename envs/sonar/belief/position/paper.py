@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from ....common.kernels import hot_kernel
 from ...geometry import Pose, compose, wrap
 from ..cells import Grid
+from ..fusion import MapState
+from ..log import Log
 from ..networks import Networks
 from ..scans import Scan
+from .base import Locator
 from .kalman import HEADING, MEAN, Estimate, Noise, X, Y, mean_pose, new_estimate, predict, widen
 from .matching import SAMPLE, SAMPLES, Samples, descend, draw_samples, mismatch
 from .walls import (
@@ -48,7 +51,7 @@ _SUSPICION = np.dtype([(name, "f8") for name in ("evidence", "turn", "x", "y", "
 would undo the last correction."""
 
 
-class Locator(NamedTuple):
+class PaperState(NamedTuple):
     """What position control keeps between steps, and its working space."""
 
     estimate: Estimate
@@ -61,9 +64,9 @@ class Locator(NamedTuple):
     products: NDArray[np.float64]
 
 
-def new_locator(noise: Noise, cone: float, right_angles: bool) -> Locator:
+def _new_state(noise: Noise, cone: float, right_angles: bool) -> PaperState:
     """A robot at the origin, with odometry of this `noise` and sonar beams `cone` radians wide."""
-    return Locator(
+    return PaperState(
         new_estimate(noise),
         np.zeros(1, _SUSPICION),
         new_compass(cone),
@@ -75,9 +78,24 @@ def new_locator(noise: Noise, cone: float, right_angles: bool) -> Locator:
     )
 
 
+class PaperLocator(Locator):
+    def __init__(self, noise: Noise, cone: float, right_angles: bool) -> None:
+        self._state, self._pose = _new_state(noise, cone, bool(right_angles)), (0.0, 0.0, 0.0)
+
+    def locate(self, log: Log, map: MapState) -> Pose:
+        row = log.rows[-1]
+        motion, scan = (
+            tuple(row["motion"].tolist()),
+            Scan(row["ranges"], row["measured"], log.reach),
+        )
+        guess = compose(self._pose, motion)
+        self._pose = correct_pose(self._state, map.grid, map.inverse.networks, guess, motion, scan)
+        return self._pose
+
+
 @hot_kernel
 def correct_pose(
-    locator: Locator, grid: Grid, networks: Networks, pose: Pose, motion: Pose, scan: Scan
+    locator: PaperState, grid: Grid, networks: Networks, pose: Pose, motion: Pose, scan: Scan
 ) -> Pose:
     """The pose near `pose`, which odometry reached by `motion`, where the scan fits the map."""
     estimate, compass, samples = locator.estimate, locator.compass, locator.samples

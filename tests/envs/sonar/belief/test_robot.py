@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.belief.fusion import add_scan
-from scoutgym.envs.sonar.belief.robot import Belief, Reading
+from scoutgym.envs.sonar.belief.log import Reading
+from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.belief.scans import Scan
 from scoutgym.envs.sonar.geometry import relative
 from scoutgym.envs.sonar.mapping import SonarMap

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.base import SonarEnv
-from scoutgym.envs.sonar.belief.robot import Belief, Reading
+from scoutgym.envs.sonar.belief.log import Reading
+from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.belief.scans import Scan
 from scoutgym.envs.sonar.settings import BeliefSettings
 from scoutgym.envs.sonar.viewer.panels import HEIGHT, WIDTH

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scoutgym.envs.sonar.belief.log import Reading
 from scoutgym.envs.sonar.belief.position.paper import LONGEST_CORRECTION
-from scoutgym.envs.sonar.belief.robot import Belief, Reading
+from scoutgym.envs.sonar.belief.robot import Belief
 from scoutgym.envs.sonar.belief.scans import scan_mounts, scan_of
 from scoutgym.envs.sonar.geometry import compose
 from scoutgym.envs.sonar.settings import BeliefSettings
