@@ -17,9 +17,9 @@ from ...envs.sonar.episodes.step import Episode
 from ...envs.sonar.explore import SonarExploreEnv
 from ...envs.sonar.geometry import CELL, Floats, compose
 from ...envs.sonar.truth.coverage import look
-from ...envs.sonar.truth.rays import RAYS, sight_lines
 from ...envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
 from ...envs.sonar.worlds.masks import Mask, grow
+from ...envs.sonar.worlds.rays import RAYS, sight_lines
 from .explorer import Explorer
 from .foresight import (
     BLOCK,

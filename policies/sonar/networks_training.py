@@ -17,9 +17,9 @@ from ...envs.sonar.truth.body import find_start
 from ...envs.sonar.truth.building import Building
 from ...envs.sonar.truth.motion import fits
 from ...envs.sonar.truth.noise import Stream, new_stream
-from ...envs.sonar.truth.rays import new_rays
 from ...envs.sonar.truth.sonar import Scene, Sonar, measure, sonar_of
 from ...envs.sonar.worlds import make_world
+from ...envs.sonar.worlds.rays import new_rays
 from ...robot.body import COLUMBUS
 
 GUESS = 0.36

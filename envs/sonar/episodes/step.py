@@ -18,8 +18,8 @@ from ..truth.body import Slippage, move, slip
 from ..truth.coverage import Coverage, look
 from ..truth.noise import Stream
 from ..truth.people import walk
-from ..truth.rays import Doubles, new_rays
 from ..truth.sonar import Scene, Sonar, measure
+from ..worlds.rays import Doubles, new_rays
 
 TOTALS = ("coverage", "distance", "time", "pose_error")
 REWARD_PARTS = ("reward_gain", "reward_time", "reward_collision", "reward_finish")

@@ -11,8 +11,8 @@ from ..planner import NEVER, Planner
 from ..settings import ARRIVAL_RADIUS
 from ..truth.building import Building
 from ..truth.motion import free_run
-from ..truth.terrain import Terrain
 from ..worlds.masks import Mask
+from ..worlds.terrain import Terrain
 
 NEAREST_GOAL = 3.0
 """Metres from the start, in a straight line, within which no goal is drawn."""

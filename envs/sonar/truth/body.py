@@ -11,12 +11,12 @@ from ...common.kernels import hot_kernel
 from ..geometry import Pose, pose_of, run_to_disc, set_pose, wrap
 from ..worlds.masks import Mask
 from ..worlds.plan import FloorPlan
+from ..worlds.rays import Doubles, new_rays
 from .building import Building, prepare
 from .motion import fits, free_run
 from .noise import Stream, new_stream, normal
 from .people import PERSON_RADIUS
 from .physics import SONARS, SonarPhysics
-from .rays import Doubles, new_rays
 from .sonar import Scene, Sonar, ping, sonar_of
 
 

@@ -14,7 +14,7 @@ from ..worlds.loaders import PlanFile
 from ..worlds.masks import Mask, connected, disc, grow, largest_region
 from ..worlds.outdoors import find_outdoors
 from ..worlds.plan import FREE, MAX_CELLS, WALL, Cells, FloorPlan
-from .terrain import new_terrain
+from ..worlds.terrain import new_terrain
 
 KEPT_BYTES = 400 * 2**20
 """The most that `prepare` holds for later episodes."""

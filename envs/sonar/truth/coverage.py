@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel, scratch
 from ..worlds.masks import Mask
-from .rays import RAY_SPACING, RAYS, Doubles
+from ..worlds.rays import RAY_SPACING, RAYS, Doubles
 
 _PITCH = 0.1  # metres; a finer plan is sampled at about this spacing
 _PHASES = 4  # positions of the robot across a cell for which a stencil is kept

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.kernels import hot_kernel
+from ..worlds.rays import RAY_SPACING, Doubles, Rays
+from ..worlds.terrain import CORNER, NORMALS, surface
 from .noise import Stream, scramble, uniform
 from .people import PERSON_RADIUS, People
-from .rays import RAY_SPACING, Doubles, Rays
-from .terrain import CORNER, NORMALS, surface
 
 # A smooth wall starts to lose echoes at an incidence that shrinks with distance, and has lost
 # them all 30° later. The angles are those of Thrun's BeeSoft simulator.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...common.kernels import hot_kernel
 from ..geometry import CONTACT_GAP, run_to_disc
-from .terrain import Terrain, clearance
+from ..worlds.terrain import Terrain, clearance
 
 
 @hot_kernel

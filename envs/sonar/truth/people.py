@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ...common.kernels import hot_kernel
 from ..geometry import run_to_disc
 from ..worlds.masks import Mask
+from ..worlds.terrain import Terrain
 from .building import Building
 from .motion import free_run
 from .noise import Stream, uniform
-from .terrain import Terrain
 
 People = NDArray[np.float64]
 """A row a person: x, y and heading on the grid."""

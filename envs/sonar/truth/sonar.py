@@ -10,13 +10,13 @@ from ....robot.body import Body
 from ...common.kernels import hot_kernel, scratch
 from ..belief.scans import Mounts, Scan, mounts_of, scan_mounts, to_bearings
 from ..geometry import BEAM_SPACING, BEAMS, Pose, compose, wrap
+from ..worlds.rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, aim_exactly, cast
+from ..worlds.terrain import Terrain
 from .echoes import PhysicsState, first_in_cone, listen, reflect, reflect_people
 from .motion import is_free
 from .noise import Stream
 from .people import People
 from .physics import SONARS, SonarPhysics
-from .rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, aim_exactly, cast
-from .terrain import Terrain
 
 
 class Scene(NamedTuple):

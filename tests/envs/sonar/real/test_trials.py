@@ -11,7 +11,7 @@ import pytest
 
 from scoutgym.envs.sonar.observation import to_action
 from scoutgym.envs.sonar.truth.coverage import look, new_coverage
-from scoutgym.envs.sonar.truth.rays import RAYS, sight_lines
+from scoutgym.envs.sonar.worlds.rays import RAYS, sight_lines
 from scoutgym.policies import make_policy
 from scoutgym.robot.emulation.line import Faults
 from scoutgym.robot.errors import RobotError

@@ -11,9 +11,9 @@ from scoutgym.envs.sonar.belief.scans import scan_duration, scan_of, scan_reach
 from scoutgym.envs.sonar.truth.body import SimulatedBody, find_start
 from scoutgym.envs.sonar.truth.building import Building
 from scoutgym.envs.sonar.truth.coverage import look, new_coverage, was_seen
-from scoutgym.envs.sonar.truth.rays import RAY_SPACING, RAYS, sight_lines
-from scoutgym.envs.sonar.truth.terrain import clearance
 from scoutgym.envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
+from scoutgym.envs.sonar.worlds.rays import RAY_SPACING, RAYS, sight_lines
+from scoutgym.envs.sonar.worlds.terrain import clearance
 from scoutgym.robot.body import COLUMBUS
 from scoutgym.robot.presets import BODIES
 

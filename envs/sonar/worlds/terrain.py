@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel
-from ..worlds.masks import grow
-from ..worlds.plan import FREE, SOFT, Cells
+from .masks import grow
+from .plan import FREE, SOFT, Cells
 
 NORMALS = 64
 """A surface's normal is kept as one of this many directions in half a turn."""
