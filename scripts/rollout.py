@@ -3,13 +3,23 @@
 import math
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import gymnasium as gym
 import typer
 from typer import Option
 
 from .options import env_keywords
+
+
+class _Run(NamedTuple):
+    """The options that are not the env's."""
+
+    policy: str
+    seed: int
+    out: Path | None
+    headless: bool
+    keep_going: bool
 
 
 def rollout(
@@ -31,6 +41,9 @@ def rollout(
         Option(metavar="FOLDER", help="For the steps and the map.  [default: a new one in runs/]"),
     ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many.")] = None,
+    keep_going: Annotated[
+        bool, Option("--keep-going", help="Do not stop when nothing is left to explore.")
+    ] = False,
     seed: Annotated[int, Option(metavar="N", min=0, help="The policy's seed.")] = 0,
     headless: Annotated[bool, Option("--headless", help="Open no window.")] = False,
     check: Annotated[
@@ -40,7 +53,9 @@ def rollout(
         Path | None, Option(metavar="FOLDER", help="Rebuild a run's map, without the robot.")
     ] = None,
 ) -> None:
-    """Run a policy on a real or emulated robot. Ctrl-C, or closing the window, stops it.
+    """Run a policy on a real or emulated robot, until nothing is left to explore.
+
+    Ctrl-C, or closing the window, stops it sooner.
 
     Any other option is a keyword of RealRobot-v0: --speed 0.2, --no-position-control.
     """
@@ -56,7 +71,7 @@ def rollout(
     else:
         keywords |= {"port": port, "driver": driver, "settings": settings}
         keywords |= {} if steps is None else {"max_steps": steps}
-        _run(keywords, policy, seed, out, headless)
+        _run(keywords, _Run(policy, seed, out, headless, keep_going))
 
 
 def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
@@ -73,30 +88,33 @@ def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, An
         print(f"{degrees:6.0f}°  {words or f'{echo:.2f} m'}")
 
 
-def _run(
-    keywords: dict[str, Any], policy: str, seed: int, out: Path | None, headless: bool
-) -> None:
+def _run(keywords: dict[str, Any], run: _Run) -> None:
     from datetime import datetime
 
     from ..envs.common.canvas import has_display
     from ..policies.episode import play_out
     from ..policies.registry import make_policy
+    from ..policies.sonar.ending import Ending
     from ..wrappers.rollout import MAP, RecordRollout, check_unused
 
-    out = out or Path("runs", f"rollout-{datetime.now():%Y%m%d-%H%M%S}")
+    out = run.out or Path("runs", f"rollout-{datetime.now():%Y%m%d-%H%M%S}")
     check_unused(out)
-    mode = "human" if not headless and has_display() else None
+    mode = "human" if not run.headless and has_display() else None
     with ExitStack() as stack:
         env = stack.enter_context(gym.make("scoutgym/RealRobot-v0", render_mode=mode, **keywords))
         real: Any = env.unwrapped
-        agent = make_policy(policy, env, seed)
+        agent = make_policy(run.policy, env, run.seed)
         env = RecordRollout(env, out)
-        observation, _ = env.reset(seed=seed)
+        observation, _ = env.reset(seed=run.seed)
+        ending = Ending(real.belief_view)
         print(f"{real.robot.model} is starting. Ctrl-C stops it.", flush=True)
         stack.callback(lambda: print(f"Steps: {real.steps}. Map: {out / MAP}"))
         for step in play_out(env, agent, observation):
             print(_progress(real, step.info), flush=True)
             if real.viewer and real.viewer.canvas.dismissed:
+                break
+            if not run.keep_going and (reason := ending.reason()):
+                print(reason)
                 break
 
 

@@ -9,12 +9,13 @@ import time
 from contextlib import closing, contextmanager
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.emulated import make_emulator
 from scoutgym.robot.emulation.line import Line
 from scoutgym.robot.emulation.ports import TerminalPort
-from scoutgym.robot.emulation.server import Server
+from scoutgym.robot.emulation.server import LockstepLink, Server
 from scoutgym.scripts.cli import main
 from scoutgym.wrappers.rollout import replay
 
@@ -105,3 +106,14 @@ def test_a_killed_rollout_leaves_the_robot_to_stop_and_every_step_on_disk(tmp_pa
 def test_bad_input_gets_a_message(capsys, arguments, message):
     code, text = run(capsys, *arguments.split())
     assert code == 2 and message in text
+
+
+def test_a_rollout_ends_when_nothing_is_left_to_explore(capsys, tmp_path, monkeypatch):
+    make = gym.make
+    for options, ended in (([], True), (["--keep-going"], False)):
+        link = LockstepLink(Line(make_emulator("pioneer", np.zeros((20, 25)))))
+        monkeypatch.setattr(gym, "make", lambda id, link=link, **k: make(id, **k | {"port": link}))
+        out = tmp_path / str(ended)
+        code, text = run(capsys, "rollout", "--port", "x", "--steps", 50, "--out", out, *options)
+        assert code == 0
+        assert ("Nothing is left to explore." in text) == ended != ("Steps: 50." in text)
