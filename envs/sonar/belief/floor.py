@@ -49,7 +49,7 @@ def _crests(model: Floats) -> Mask:
             for steps in (1, foot)
         )
         crests |= (smooth >= near) & (smooth > far + _CREST)
-    return crests & (np.hypot(*np.gradient(smooth)) < _STEEP)
+    return crests & (np.linalg.norm(np.gradient(smooth), axis=0) < _STEEP)
 
 
 def _driven(shape: tuple[int, ...], track: NDArray[np.float64]) -> Mask:

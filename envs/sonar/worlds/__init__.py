@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from .catalogue import BUILDINGS, COLLECTIONS, is_named, listing, named_files
 from .loaders import PlanFile, save_ros_map
 from .plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan, check_resolution
 from .sets import GENERATORS, Generated, Member, PlanSet
+
+if TYPE_CHECKING:
+    from .rooms import find_rooms
 
 __all__ = [
     "BUILDINGS",
@@ -25,7 +28,9 @@ __all__ = [
     "Member",
     "PlanSet",
     "WorldSource",
+    "find_rooms",
     "fixed_plan",
+    "is_named",
     "make_world",
     "members_of",
     "save_ros_map",
@@ -33,6 +38,14 @@ __all__ = [
 
 Generator = Callable[[np.random.Generator], FloorPlan]
 WorldSource = str | os.PathLike[str] | np.ndarray | Member | Generator | Sequence[Any]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "find_rooms":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .rooms import find_rooms  # scipy is slow to import
+
+    return find_rooms
 
 
 def make_world(

@@ -36,9 +36,14 @@ class Builder:
         random: draws a number in [0, 1), many times faster than numpy does.
         slanted: whether part of the building will stand at an angle to the rest.
         wall: the thickness of every wall.
+        bare: whether to give the plan without furniture and with its doors shut, so that each
+            room, and the hallways together, are one connected floor.
     """
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, bare: bool = False) -> None:
+        self.bare = bare
+        self._rooms: list[Cells] = []
+        self._hallways: list[Cells] = []
         self.random = random.Random(rng.random()).random
         self.slanted = self.random() < 0.3
         # A slanted wall one cell thick would hold together at its corners only.
@@ -64,6 +69,7 @@ class Builder:
 
     def hollow(self, block: Cells) -> Cells:
         """Clear the floor inside `block`, and return it."""
+        self._rooms.append(block)
         floor = block[self.wall : -self.wall, self.wall : -self.wall]
         floor.fill(FREE)
         return floor
@@ -116,6 +122,7 @@ class Builder:
 
     def furnish_hallway(self, block: Cells) -> None:
         """Put a few things along the long walls of a hallway, clear of doors and junctions."""
+        self._hallways.append(block)
         for _ in range(block.shape[1] // 50):
             view = turned(block, int(self.random() * 2))[self.wall - 1 : -self.wall]
             piece = self.pick(furniture.HALLWAY)
@@ -130,6 +137,12 @@ class Builder:
     def finish(self, cells: Cells, name: str) -> FloorPlan:
         """The plan, slanted if it is to be, and turned any way round."""
         cells &= 3
+        if self.bare:
+            for block in self._rooms.copy():  # in order, since a home lays some out twice
+                block.fill(WALL)
+                self.hollow(block)
+            for block in self._hallways:
+                self.hollow(block)
         if self.slanted:
             cells = self._slant(cells.T)
         return FloorPlan(turned(cells, self.between(0, 3)), RESOLUTION, name=name)

@@ -11,9 +11,9 @@ from .builder import Builder
 _SMALLEST = 21  # a room's side, in cells
 
 
-def home(rng: np.random.Generator, area: float = 120.0) -> FloorPlan:
+def home(rng: np.random.Generator, area: float = 120.0, *, bare: bool = False) -> FloorPlan:
     """One floor of a home, of `area` m²."""
-    builder = Builder(rng)
+    builder = Builder(rng, bare)
     wing_share = builder.pick((1.0, 0.75, 0.6))
     cells = builder.shell(area / (0.6 + 0.4 * wing_share), longest=1.7)
     main, wing = builder.split(cells.T, int(0.6 * cells.shape[1]))

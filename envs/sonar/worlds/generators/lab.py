@@ -7,9 +7,9 @@ from . import furniture
 from .builder import Builder
 
 
-def lab(rng: np.random.Generator, area: float = 90.0) -> FloorPlan:
+def lab(rng: np.random.Generator, area: float = 90.0, *, bare: bool = False) -> FloorPlan:
     """A lab and its hallway, `area` m² together."""
-    builder = Builder(rng)
+    builder = Builder(rng, bare)
     cells = builder.shell(area, longest=1.5)
     hallway, room = builder.split(cells, builder.between(15, 22))
     # The hallway runs on past the room.

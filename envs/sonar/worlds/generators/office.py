@@ -21,9 +21,9 @@ class _Hallways(NamedTuple):
     right: bool = False
 
 
-def office(rng: np.random.Generator, area: float = 350.0) -> FloorPlan:
+def office(rng: np.random.Generator, area: float = 350.0, *, bare: bool = False) -> FloorPlan:
     """An office floor of `area` m², walls and furniture included: about 300 m² is free floor."""
-    builder = Builder(rng)
+    builder = Builder(rng, bare)
     cells = builder.shell(area, longest=2.0)
     _cut_hallway(builder, cells, _Hallways())
     return builder.finish(cells, "office")

@@ -8,9 +8,9 @@ from .builder import Builder
 from .office import row_of_rooms
 
 
-def warehouse(rng: np.random.Generator, area: float = 600.0) -> FloorPlan:
+def warehouse(rng: np.random.Generator, area: float = 600.0, *, bare: bool = False) -> FloorPlan:
     """A warehouse of `area` m²."""
-    builder = Builder(rng)
+    builder = Builder(rng, bare)
     cells = builder.shell(area, longest=1.8)
     offices, hall = builder.split(cells.T, builder.between(28, 40))
     floor = builder.hollow(hall)
