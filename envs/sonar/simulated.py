@@ -161,7 +161,7 @@ class SimulatedEnv(SonarEnv):
     def save_map(self, path: str | os.PathLike[str]) -> None:
         """Write the robot's map as a ROS map, placed in the world's frame."""
         frame = self.simulation.building.to_world(self.simulation.start)
-        self.map.save(path, frame, self.trajectory, self.body.radius)
+        self.map.save(path, frame, self.belief_view.track, self.body.radius)
 
     def map_accuracy(self) -> float:
         """M's balanced accuracy over the seen floor and its walls."""

@@ -47,7 +47,7 @@ class Ending:
         map = self.belief.map
         model, confidence = map.unpacked(map.grid.cells)
         visited = np.zeros(map.shape, bool)
-        for x, y, _ in self.belief.trajectory.tolist():
+        for x, y, _ in self.belief.track.tolist():
             visited[map.cell(x, y)] = True
         parts, _ = ndimage.label((model < _PASSABLE) & (confidence > 0))  # type: ignore
         frontier = np.isin(parts, parts[visited]) & (model < _ENTERABLE)

@@ -87,7 +87,7 @@ class ReadingsEnv(SonarEnv):
 
     def save_map(self, path: str | os.PathLike[str]) -> None:
         """Write the map as a ROS map, in the frame of the robot's start."""
-        self.map.save(path, track=self.trajectory, radius=self.body.radius)
+        self.map.save(path, track=self.belief_view.track, radius=self.body.radius)
 
     def _take(self, telemetry: Telemetry, seconds: float) -> Pay:
         forward, left, turn = map(float, telemetry.motion)
