@@ -16,6 +16,7 @@ from .play import play
 from .record import record
 from .reproduce import reproduce
 from .rollout import rollout
+from .site import site
 from .train import train
 
 BAD_INPUT = (ValueError, TypeError, OSError, ModuleNotFoundError, gym.error.Error)
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 for command in (compare, play, record, train, rollout, emulate):
     app.command(context_settings=ENV_KEYWORDS)(command)
+app.command()(site)
 app.command()(reproduce)
 app.command()(benchmark)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..common.checks import check_choice, check_flag, check_keywords, check_number, unknown
+from ..sonar.worlds import FloorPlan, is_named
 from .rules import DAY, MAX_DAYS, MONDAY, make_rules
 from .sites import HOME, SITES, Site
 from .truth.people import FittedVisitors, simulate_residents, simulate_visitors
@@ -21,7 +22,8 @@ class InteractionSettings:
     """The keywords of both interaction envs. None stands for the default of the env or the data.
 
     Attributes:
-        site: "home", "care-site", the path of a site file or a topological map, or a `Site`.
+        site: "home", "care-site", a `Site`, the path of a site file or a topological map, or a
+            floor plan: the path of a ROS map, a real building's name or a `FloorPlan`.
         presence: "aruba", the path of a log, or a `Presence`. None simulates people.
         days: an episode's length: 14 at home, 28 on the care site, and all of a log.
         order: the number of waves in each node's FreMEn model.
@@ -40,7 +42,7 @@ class InteractionSettings:
         dayfirst: whether a log's 01/02/2024 is in February, if its dates do not say.
     """
 
-    site: str | os.PathLike[str] | Site | None = None
+    site: str | os.PathLike[str] | Site | FloorPlan | None = None
     presence: str | os.PathLike[str] | Presence | None = None
     days: float | None = None
     order: int = 2
@@ -58,8 +60,8 @@ class InteractionSettings:
     dayfirst: bool | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in (("site", Site), ("presence", Presence)):
-            if not isinstance(given := getattr(self, name), str | os.PathLike | kind | None):
+        for name, kind, also in (("site", Site, FloorPlan), ("presence", Presence, None)):
+            if not isinstance(given := getattr(self, name), str | os.PathLike | kind | also | None):
                 raise ValueError(f"{name} must be a {kind.__name__}, a name or a path: {given!r}.")
         if self.days is not None:
             check_number("days", self.days, 0.01, MAX_DAYS)
@@ -123,7 +125,11 @@ def _load(
     task: str, settings: InteractionSettings
 ) -> tuple[Site, Presence | FittedVisitors | None]:
     site, presence = settings.site, settings.presence
-    if site is None or isinstance(site, Site) or site in SITES:
+    if isinstance(site, FloorPlan) or (isinstance(site, str) and is_named(site)):
+        from .loaders.maps import site_of_map
+
+        site = site_of_map(site, settings.tag, settings.speed)
+    elif site is None or isinstance(site, Site) or site in SITES:
         if settings.tag is not None:
             raise ValueError("tag chooses among the nodes of a file: give its path as site.")
         site = site if isinstance(site, Site) else SITES.get(str(site))

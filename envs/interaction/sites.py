@@ -2,11 +2,16 @@
 
 import unicodedata
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.checks import check_number
+
+if TYPE_CHECKING:
+    from ..sonar.worlds import FloorPlan
 
 MAX_NODES = 2_000
 """The most places that a robot can choose from."""
@@ -23,9 +28,10 @@ class Site:
     Attributes:
         names: of the nodes. An action is an index into them.
         seconds: [from, to] the quickest trip. None where any move takes one minute.
-        positions: [node, x or y] in metres, for drawing only. None if unknown.
+        positions: [node, x or y] in metres. None if unknown.
         start: the node at which the robot starts.
         left_out: nodes of the map that the robot does not visit. A person there is out of reach.
+        map: the floor plan, as `world` takes it, on which the positions are a robot's stops.
     """
 
     names: tuple[str, ...]
@@ -33,6 +39,7 @@ class Site:
     positions: NDArray[np.float64] | None = None
     start: int = 0
     left_out: tuple[str, ...] = ()
+    map: "str | Path | FloorPlan | None" = None
 
     def __post_init__(self) -> None:
         count = len(self.names)

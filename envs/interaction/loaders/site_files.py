@@ -1,9 +1,11 @@
-"""Reading a site: our own small YAML, or a STRANDS or tmap2 topological map."""
+"""Reading a site: our own small YAML, a STRANDS or tmap2 topological map, or a floor plan."""
 
 import logging
 import math
 import os
 from dataclasses import dataclass, field
+from itertools import permutations
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,7 @@ from ...common.checks import unknown
 from ...common.documents import Entry, read_document
 from ..sites import AWAY_NAME, MAX_TRIP, Site, check_node_count, fold
 
-VERSION = 1
+VERSION = 2
 """Of our own format."""
 MAX_WAYPOINTS = 20_000
 """The most nodes in a file, counting those that the robot only passes through."""
@@ -38,6 +40,7 @@ class _Graph:
     nodes: list[_Node] = field(default_factory=list)
     indices: dict[str, int] = field(default_factory=dict)
     edges: dict[tuple[int, int], float] = field(default_factory=dict)
+    map: Path | None = None
 
     def add_node(self, node: _Node) -> None:
         if fold(node.name) in ("", AWAY_NAME):
@@ -70,7 +73,16 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
 
     An edge without a time of its own takes its length at `speed`, in metres per second.
     """
+    if Path(path).suffix.lower() in (".png", ".pgm", ".jpg", ".jpeg", ".npy"):
+        raise ValueError(
+            f"{path} does not say its scale. Give its ROS map's YAML file, or write a site file "
+            "with `scoutgym site MAP --resolution N`."
+        )
     document, graph, start = read_document(path), _Graph(speed), None
+    if "image" in document or "verts" in document:
+        from .maps import site_of_map  # which brings in the sonar's worlds and planner
+
+        return site_of_map(document.path, tag, speed)
     listed = document if document.is_list else document["nodes"]
     topological = document.is_list or (listed.is_list and any("node" in item for item in listed))
     if topological:
@@ -94,6 +106,7 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
         positions=None if None in positions else np.array(positions),
         start=0 if start is None else chosen.index(graph.find(start)),
         left_out=tuple(graph.nodes[index].name for index in others),
+        map=graph.map,
     )
 
 
@@ -111,7 +124,7 @@ def _read_topological_map(items: Entry, graph: _Graph) -> None:
 def _read_own_format(document: Entry, graph: _Graph) -> None:
     if (version := document.get("version")) and version.number() > VERSION:
         raise version.error(f"this release reads sites up to version {VERSION}. Upgrade scoutgym.")
-    document.check_keys(("version", "name", "start", "nodes", "edges"))
+    document.check_keys(("version", "name", "start", "map", "body", "nodes", "edges"))
     nodes = document["nodes"]
     if nodes.is_mapping:
         named = nodes.items()
@@ -125,6 +138,14 @@ def _read_own_format(document: Entry, graph: _Graph) -> None:
         graph.add_edge(*ends, seconds, edge)
         if not one_way:
             graph.add_edge(ends[1], ends[0], seconds, edge)
+    if written := document.get("map"):
+        graph.map = (document.path.parent / PureWindowsPath(written.text()).as_posix()).resolve()
+        if not graph.edges:
+            from .maps import time_stops
+
+            stops = [(node.entry, node.position) for node in graph.nodes]
+            seconds = time_stops(graph.map, document.get("body"), stops, graph.speed)
+            graph.edges = {ends: seconds[ends] for ends in permutations(range(len(stops)), 2)}
 
 
 def _own_node(name: str, entry: Entry) -> _Node:

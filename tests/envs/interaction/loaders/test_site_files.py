@@ -63,7 +63,7 @@ def test_an_edge_may_take_no_time(write):
         ("minutes", "time", "line 9: Unknown key 'time'"),
         ("x: 0, y: 0, ", "", "line 10: give this edge seconds"),
         ("start: no", "start: stray", "line 1: the start node"),
-        ("start: no", "version: 2", "Upgrade scoutgym"),
+        ("start: no", "version: 3", "Upgrade scoutgym"),
     ],
 )
 def test_errors_name_the_line_or_the_node(write, old, new, message):
