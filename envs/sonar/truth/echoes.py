@@ -4,9 +4,10 @@ Most errors come from geometry, so they persist from scan to scan as on a real r
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel
 from ..worlds.rays import RAY_SPACING, Doubles, Rays
@@ -86,6 +87,12 @@ def listen(
     if chance < physics.spikes:
         nearest = 0.2 + limit * chance / physics.spikes
     nearest += physics.jitter * (2 * chance - 1)
-    if physics.dropouts and uniform(stream) < physics.dropouts:
-        return math.inf
     return max(nearest, _NEAREST) if nearest < limit else math.inf
+
+
+@hot_kernel
+def drop_out(physics: PhysicsState, ranges: NDArray[Any], silence: float, stream: Stream) -> None:
+    """Silence some of a scan's readings. Inside `listen`, this would slow every sonar."""
+    for index in range(len(ranges) if physics.dropouts else 0):
+        if uniform(stream) < physics.dropouts:
+            ranges[index] = silence

@@ -12,7 +12,7 @@ from ..belief.scans import Mounts, Scan, mounts_of, scan_mounts, to_bearings
 from ..geometry import BEAM_SPACING, BEAMS, Pose, compose, wrap
 from ..worlds.rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, aim_exactly, cast
 from ..worlds.terrain import Terrain
-from .echoes import PhysicsState, first_in_cone, listen, reflect, reflect_people
+from .echoes import PhysicsState, drop_out, first_in_cone, listen, reflect, reflect_people
 from .motion import is_free
 from .noise import Stream
 from .people import People
@@ -81,6 +81,7 @@ def measure(
             first = first_in_cone(pose[2] + beam * BEAM_SPACING, sonar.rays) & (RAYS - 1)
             reading = listen(sonar.physics, echo, first, sonar.rays, scan.reach, stream)
             scan.ranges[beam], scan.measured[beam] = min(reading / scan.reach, 1.0), 1
+        drop_out(sonar.physics, scan.ranges, 1.0, stream)
 
 
 @hot_kernel
@@ -107,3 +108,4 @@ def ping(
             if ranges[start + index]:
                 reading = listen(sonar.physics, echo, index * width, width, limit, stream)
                 ranges[start + index] = reading if reading < limit else sonar.silence
+    drop_out(sonar.physics, ranges, sonar.silence, stream)
