@@ -24,7 +24,7 @@ _TEXT = {"world", "site", "presence", "start", "tag", "port"}
 def env_keywords(arguments: Iterable[str]) -> dict[str, Any]:
     """Read `--world lab --coverage-goal=0.9 --position-control --no-reflex` as keywords."""
     keywords: dict[str, Any] = {}
-    words = list(arguments)
+    words, worlds = list(arguments), []
     while words:
         word = words.pop(0)
         if not word.startswith("--"):
@@ -38,14 +38,29 @@ def env_keywords(arguments: Iterable[str]) -> dict[str, Any]:
             equals, text = "=", words.pop(0)
         if equals:
             value = text if name in _TEXT else parse_value(text)
+            while name == "world" and words and Path(words[0]).is_file():
+                worlds.append(value)  # the shell has expanded a glob
+                value = words.pop(0)
         elif name in _TEXT:
             raise ValueError(f"--{flag} needs a value.")
         else:
             name, value = name.removeprefix("no_"), not name.startswith("no_")
-        if name in keywords:
+        if name == "world":
+            worlds.append(value)
+        elif name in keywords:
             raise ValueError(f"--{flag} is given twice. Give each of the env's keywords once.")
+        elif name in ("odometry", "sonar") and isinstance(value, str) and "," in value:
+            value = value.split(",")  # a range, such as default,harsh
         keywords[name] = value
-    world = keywords.get("world", "")
-    if re.fullmatch(r".{2,}:[A-Za-z_]\w*", world) and not Path(world).exists():
-        keywords["world"] = import_object(world)  # a user's generator, as module:name
-    return keywords
+    return keywords | ({"world": parse_worlds(worlds)} if worlds else {})
+
+
+def parse_worlds(texts: Iterable[Any]) -> Any:
+    """One world, or a list of several. A user's generator is written module:name."""
+    worlds = [
+        import_object(text)
+        if re.fullmatch(r".{2,}:[A-Za-z_]\w*", text) and not Path(text).exists()
+        else text
+        for text in texts
+    ]
+    return worlds[0] if len(worlds) == 1 else worlds

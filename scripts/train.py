@@ -1,5 +1,6 @@
 """`scoutgym train`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from typer import Option
 
 from ..envs.common.checks import check_number, require_extra
 from ..policies.registry import env_id, parse_policy
-from .options import env_keywords
+from .options import env_keywords, parse_worlds
 
 Count = int | None
 
@@ -22,6 +23,12 @@ def train(
     algorithm: Annotated[str | None, Option(metavar="NAME", help="ppo, dqn or sac.")] = None,
     actions: Annotated[
         str | None, Option(metavar="KIND", help="With sonar: discrete, continuous or waypoint.")
+    ] = None,
+    network: Annotated[
+        str | None, Option(metavar="KIND", help="cnn on the map, or recurrent. They use any GPU.")
+    ] = None,
+    eval_world: Annotated[
+        list[str] | None, Option(metavar="WORLD", help="Held-out plans to evaluate on. Repeatable.")
     ] = None,
     steps: Annotated[Count, Option(metavar="N", help="Decisions to learn from.")] = None,
     envs: Annotated[Count, Option(metavar="N", help="Envs side by side.")] = None,
@@ -45,7 +52,8 @@ def train(
     Any other option is a keyword of the env.
     """
     given = {"algorithm": algorithm, "actions": actions, "steps": steps, "envs": envs}
-    given |= {"evaluations": evaluations, "episodes": episodes}
+    given |= {"network": network, "evaluations": evaluations, "episodes": episodes}
+    given["eval_world"] = parse_worlds(eval_world) if eval_world else None
     choices: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     choices |= parse_policy(",".join(["--set", *(settings or [])]))[1]
     if networks or foresight:
@@ -59,10 +67,28 @@ def train(
         (_train_networks if networks else _train_foresight)(seed, out)
         return
     full = env_id(env or "SonarExplore-v0")
-    name = "-".join(filter(None, (full.rpartition("/")[2], actions, algorithm or "ppo")))
-    _train_agent(
-        full, out or Path("runs", name), env_keywords(context.args), {"seed": seed} | choices
-    )
+    name = "-".join(filter(None, (full.rpartition("/")[2], actions, network, algorithm or "ppo")))
+    out = out or Path("runs", name)
+    _train_agent(full, out, env_keywords(context.args), {"seed": seed} | choices)
+    command = ["--env", full.removeprefix("scoutgym/"), "--policy", str(out)]
+    print(f"The agent is in {out}. Next:")
+    print("  scoutgym compare", shlex.join([*command, *_on_worlds(context.args, eval_world)]))
+    print("  tensorboard --logdir", shlex.quote(str(out)))
+
+
+def _on_worlds(arguments: list[str], worlds: list[str] | None) -> list[str]:
+    """A run's env keywords, with any held-out `worlds` in place of its own."""
+    if not worlds:
+        return arguments
+    from ..envs.sonar.worlds import GENERATORS, is_named
+
+    dropped = {"--world"} | (set() if GENERATORS.keys() & worlds else {"--area"})
+    dropped |= {"--resolution"} if all(w in GENERATORS or is_named(w) for w in worlds) else set()
+    kept, flag = [], ""
+    for word in arguments:
+        flag = word.partition("=")[0] if word.startswith("--") else flag
+        kept += [word] * (flag not in dropped)
+    return kept + [word for world in worlds for word in ("--world", world)]
 
 
 def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[str, Any]) -> None:
@@ -88,9 +114,6 @@ def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[st
         except KeyboardInterrupt:
             print(f"Stopped. The same command resumes the run in {out}.")
             raise typer.Exit(130) from None
-    print(f"The agent is in {out}. Next:")
-    print(f"  scoutgym compare --env {env.removeprefix('scoutgym/')} --policy {out}")
-    print(f"  tensorboard --logdir {out}")
 
 
 def _train_networks(seed: int, out: Path) -> None:

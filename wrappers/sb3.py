@@ -171,6 +171,7 @@ class DiscountByTime(BaseCallback):
         endings = (1 - discounts * (1 - ended)).astype(np.float32)
         buffer.episode_starts[1:] = endings[:-1]
         buffer.compute_returns_and_advantage(torch.as_tensor(values), endings[-1])
+        buffer.episode_starts[1:] = ended[:-1]  # where a recurrent policy forgets
 
 
 class TimedReplayBuffer(ReplayBuffer):

@@ -21,7 +21,7 @@ from ...envs.common.checks import check_flag
 from ...envs.common.files import atomic
 from ..base import Policy
 from ..threads import one_blas_thread
-from .network import plain_network, shared_network, shared_shapes
+from .network import plain_network, remember, shared_network, shared_shapes
 from .recipes import ACTIONS, Recipe
 
 FORMAT = 1
@@ -69,19 +69,29 @@ class Agent:
         kind = WaypointPolicy if self.recipe.actions == "waypoint" else MovePolicy
         return kind(env, seed, self, deterministic)
 
+    def new_memory(self, size: int) -> NDArray[np.float32]:
+        """What a recurrent agent knows at the start of `size` episodes. Others' is empty."""
+        return np.zeros((2, size, self.recipe.layout.memory), np.float32)
+
     def choose(
         self,
         observations: NDArray[np.float32],
         masks: NDArray[np.bool_] | None,
         rng: np.random.Generator,
         deterministic: bool = False,
+        memory: Any = None,
     ) -> NDArray[Any]:
-        """An action for each of a batch of wrapped observations."""
+        """An action for each of a batch of wrapped observations. It updates `memory` in place."""
         is_large = observations.size * self.recipe.width**2 > _SMALL
         with one_blas_thread() if is_large else nullcontext():
             if self.recipe.actions == "continuous":
                 means = plain_network(self.weights, observations)
                 return np.tanh(means) if self.recipe.algorithm == "sac" else means.clip(-1, 1)
+            if self.recipe.layout.memory:
+                if observations.shape[1] != self.weights["weight_ih_l0"].shape[1]:
+                    raise ValueError("A recurrent agent needs as many nodes as it was trained on.")
+                memory[...] = remember(self.weights, observations, memory)
+                observations = np.concatenate((memory[0], observations), axis=1)
             scores, _ = shared_network(self.weights, self.recipe.layout, observations)
         if self.recipe.algorithm == "ppo" and not (
             deterministic or self.recipe.actions == "waypoint"
@@ -133,6 +143,13 @@ def _check_weights(weights: dict[str, NDArray[Any]], recipe: Recipe) -> None:
     if recipe.actions == "continuous":
         fits = shapes["0_bias"] == (recipe.width,) and shapes["2_weight"] == (2, recipe.width)
     else:
+        if units := recipe.layout.memory:
+            lstm = [
+                shapes.pop(f"{kind}_{of}_l0")[0]
+                for kind in ("weight", "bias")
+                for of in ("ih", "hh")
+            ]
+            shapes = shapes if lstm == [4 * units] * 4 else {}
         fits = shapes == shared_shapes(recipe.layout, recipe.width)
     if not fits:
         raise ValueError(f"{WEIGHTS} does not fit {DESCRIPTION}. Keep the two from one run.")

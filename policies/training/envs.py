@@ -1,10 +1,10 @@
 """The envs that an agent trains on, and those on which it is evaluated."""
 
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
 from .agent import Agent
@@ -24,6 +24,35 @@ def make_envs(env: str, keywords: dict[str, Any], recipe: Recipe, size: int) -> 
     from .sonar import wrap
 
     return wrap(envs, recipe)
+
+
+def hold_out(envs: VectorEnv, world: Any, resolution: float | None) -> None:
+    """Deal the plans of `world` to the envs, in order."""
+    from ...envs.sonar.worlds import PlanSet, members_of
+
+    plans, native = PlanSet(members_of(world, resolution)), cast(Any, envs.unwrapped)
+    native.set_attr("world", [plans.dealt(index) for index in range(envs.num_envs)])
+
+
+class Returns(VectorWrapper):
+    """Keeps the return of each episode that ends, in `ended`."""
+
+    def __init__(self, envs: VectorEnv) -> None:
+        super().__init__(envs)
+        self.ended: list[float] = []
+        self._sums = np.zeros(envs.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        """Start the sums of the envs that restart."""
+        self._sums[(options or {}).get("reset_mask", ...)] = 0
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        """Add up the rewards."""
+        _, rewards, terminated, truncated, _ = outcome = self.env.step(actions)
+        self._sums += rewards
+        self.ended += self._sums[terminated | truncated].tolist()
+        return outcome
 
 
 def training_seed(recipe: Recipe, steps_done: int) -> int:
@@ -58,9 +87,9 @@ def evaluate(agent: Agent, envs: VectorEnv) -> dict[str, float]:
     observations, infos = envs.reset(seed=EVALUATION_SEED)
     running = np.ones(envs.num_envs, bool)
     totals = {name: np.zeros(envs.num_envs) for name in _FIGURES if name in infos}
-    returns = np.zeros(envs.num_envs)
+    returns, memory = np.zeros(envs.num_envs), agent.new_memory(envs.num_envs)
     while running.any():
-        actions = agent.choose(observations, masks() if masks else None, rng)
+        actions = agent.choose(observations, masks() if masks else None, rng, memory=memory)
         observations, rewards, terminated, truncated, infos = envs.step(actions)
         returns += rewards * running
         if (ended := running & (terminated | truncated)).any():

@@ -10,8 +10,9 @@ import gymnasium as gym
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -23,12 +24,12 @@ from torch import nn
 from ...envs.common.checks import check_flag, check_keywords, check_number
 from ...envs.common.vector import MAX_BYTES
 from ...wrappers.sb3 import TimedReplayBuffer
-from .network import Backend, Layout, pooled, shared_network, shared_shapes
+from .network import Backend, Layout, divide, pooled, shared_network, shared_shapes
 from .recipes import Recipe
 
 Tensors = dict[str, NDArray[Any]]
 
-TORCH = Backend(torch, nn.functional.linear, torch.relu_)
+TORCH = Backend(torch, nn.functional.linear, torch.relu_, nn.functional.conv2d)
 _LEAST_SPREAD = 0.05  # or a feature that hardly varied at first would later swamp the rest
 _LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
 _SMALL_WIDTH = 128
@@ -48,11 +49,12 @@ class SharedNetwork(nn.Module):
                 nn.init.orthogonal_(weight, gain.get(name, math.sqrt(2)))
             self.weights[name] = nn.Parameter(weight, name not in ("centre", "scale"))
 
+    @torch.no_grad()
     def standardise(self, observations: NDArray[np.float32]) -> None:
         """Fix each feature's centre and scale from a sample."""
-        items = torch.from_numpy(
-            observations[:, self.layout.head :].reshape(-1, self.layout.features)
-        )
+        sample = torch.as_tensor(observations, device=self.weights["centre"].device)
+        _, items = divide(dict(self.weights), self.layout._replace(memory=0), sample, TORCH)
+        items = items.flatten(0, 1)
         self.weights["centre"].copy_(items.mean(0))
         self.weights["scale"].copy_(1 / items.std(0, correction=0).clamp_min(_LEAST_SPREAD))
 
@@ -70,14 +72,14 @@ class _ActorCritic(nn.Module):
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__()
-        self.actor = SharedNetwork(layout, width)
+        self.actor, self.head = SharedNetwork(layout, width), layout.memory + layout.head
         self.critic = nn.Sequential(
-            nn.Linear(2 * width + layout.head, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1)
+            nn.Linear(2 * width + self.head, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1)
         )
 
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         logits, hidden = self.actor.run(observations)
-        head = observations[:, : self.actor.layout.head]
+        head = observations[:, : self.head]
         return logits, self.critic(torch.cat((pooled(hidden, TORCH), head), -1))
 
     def forward_actor(self, observations: torch.Tensor) -> torch.Tensor:
@@ -113,6 +115,13 @@ class _MaskedPolicy(_SharedActorCritic, MaskableActorCriticPolicy):
     pass
 
 
+class _RecurrentPolicy(_SharedActorCritic, RecurrentActorCriticPolicy):
+    def _process_sequence(self, features: Any, *rest: Any) -> Any:  # pyright: ignore
+        """The LSTM's output joins the observation, and does not replace it."""
+        memory, state = super()._process_sequence(features, *rest)
+        return torch.cat((memory, features), -1), state
+
+
 class _DQNPolicy(_Shared, DQNPolicy):
     def make_q_net(self) -> Any:
         network: Any = super().make_q_net()
@@ -124,7 +133,7 @@ class _DQNPolicy(_Shared, DQNPolicy):
 def learning_threads(recipe: Recipe) -> Iterator[None]:
     """Keep a small network on one thread: torch's others only spin, and slow whatever else runs."""
     before = torch.get_num_threads()
-    torch.set_num_threads(1 if recipe.width <= _SMALL_WIDTH else before)
+    torch.set_num_threads(1 if recipe.width <= _SMALL_WIDTH and recipe.network != "cnn" else before)
     try:
         yield
     finally:
@@ -142,6 +151,13 @@ def make_model(recipe: Recipe, envs: VecEnv) -> BaseAlgorithm:
         options = {"net_arch": [recipe.width] * 2, "activation_fn": nn.ReLU}
     elif recipe.algorithm == "dqn":
         algorithm, policy = DQN, _DQNPolicy
+    elif recipe.network == "recurrent":
+        algorithm, policy = RecurrentPPO, _RecurrentPolicy
+        options |= {
+            "lstm_hidden_size": recipe.width,
+            "shared_lstm": True,
+            "enable_critic_lstm": False,
+        }
     elif envs.has_attr("action_masks"):
         algorithm, policy = MaskablePPO, _MaskedPolicy
     else:
@@ -156,7 +172,7 @@ def make_model(recipe: Recipe, envs: VecEnv) -> BaseAlgorithm:
         gamma=1.0,
         policy_kwargs=options,
         seed=recipe.seed,
-        device="cpu",
+        device="cpu" if recipe.network == "default" else "auto",
         **settings,
     )
 
@@ -189,7 +205,9 @@ def shared_networks(model: BaseAlgorithm) -> list[SharedNetwork]:
 def actor_weights(model: BaseAlgorithm) -> Tensors:
     """The weights that choose actions, as `network` names them."""
     if shared := shared_networks(model):
-        return {name: _array(weight) for name, weight in shared[0].weights.items()}
+        lstm = getattr(model.policy, "lstm_actor", nn.Identity())
+        named = *shared[0].weights.items(), *lstm.named_parameters()
+        return {name: _array(weight) for name, weight in named}
     policy: Any = model.policy
     if isinstance(model, SAC):
         modules = *policy.actor.latent_pi, policy.actor.mu
@@ -239,4 +257,4 @@ def _optimisers(model: BaseAlgorithm) -> dict[str, torch.optim.Optimizer]:
 
 
 def _array(tensor: torch.Tensor) -> NDArray[Any]:
-    return tensor.detach().numpy().copy()
+    return tensor.detach().cpu().numpy().copy()

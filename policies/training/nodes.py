@@ -19,9 +19,19 @@ class NodePolicy(InteractionPolicy):
     ) -> None:
         super().__init__(env, seed)
         self.agent, self.deterministic, self._masks = agent, deterministic, self.rules.visits
+        self.memory = agent.new_memory(1)
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+        super().reset()
+        self.memory[...] = 0
 
     def act(self, observation: Any) -> int:
         """The next node."""
         observation = self.checked(observation)
         masks = self._masks[read(observation)[0]]
-        return int(self.agent.choose(observation[None], masks, self.rng, self.deterministic)[0])
+        return int(
+            self.agent.choose(observation[None], masks, self.rng, self.deterministic, self.memory)[
+                0
+            ]
+        )

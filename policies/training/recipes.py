@@ -16,8 +16,19 @@ ACTIONS = {
     "care-site": ("nodes",),
 }
 """The kinds of action in each task. The first that suits the algorithm is the default."""
+NETWORKS = ("default", "cnn", "recurrent")
 MAX_WIDTH = 1024
-_TUNABLE = ("steps", "envs", "seed", "utility", "width", "half_life", "reward_scale", "stagger")
+_TUNABLE = (
+    "network",
+    "steps",
+    "envs",
+    "seed",
+    "utility",
+    "width",
+    "half_life",
+    "reward_scale",
+    "stagger",
+)
 _OURS = {"policy", "env", "policy_kwargs", "seed", "gamma", "device", "replay_buffer_class"}
 
 
@@ -29,6 +40,7 @@ class Recipe:
         task: the env's.
         algorithm: "ppo", "dqn" or "sac".
         actions: one of the task's `ACTIONS`. With the task, it decides the wrappers.
+        network: "cnn" looks at the `map` observation, and "recurrent" adds an LSTM to the default.
         steps: the agent's decisions to learn from, over all envs.
         envs: how many run side by side.
         seed: of the network and of the training episodes.
@@ -45,6 +57,7 @@ class Recipe:
     task: str
     algorithm: str = "ppo"
     actions: str
+    network: str = "default"
     steps: int
     envs: int
     seed: int = 0
@@ -59,12 +72,20 @@ class Recipe:
         check_choice("task", self.task, ACTIONS)
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("kind of actions for this env:", self.actions, ACTIONS[self.task])
+        check_choice("network", self.network, NETWORKS)
+        fitting = {"cnn": ["discrete"], "recurrent": ["discrete", "nodes"]}.get(self.network)
+        if fitting and (self.algorithm != "ppo" or self.actions not in fitting):
+            raise ValueError(
+                f"The {self.network} network needs ppo, and {' or '.join(fitting)} actions."
+            )
         check_number("steps", self.steps, 1, whole=True)
         check_number("envs", self.envs, 1, whole=True)
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_flag("utility", self.utility)
         if self.utility and self.actions not in ("discrete", "continuous"):
             raise ValueError("utility applies only to discrete and continuous sonar actions.")
+        if self.utility and self.network == "cnn":
+            raise ValueError("The cnn sees the env's own observation, which has no utility.")
         check_number("width", self.width, 1, MAX_WIDTH, whole=True)
         check_number("half_life", self.half_life, 0.001)
         check_number("reward_scale", self.reward_scale, 0)
@@ -79,11 +100,12 @@ class Recipe:
     @cached_property
     def layout(self) -> Layout:
         """How the agent's observation divides into items."""
+        memory = self.width * (self.network == "recurrent")
         if self.actions == "nodes":
-            return Layout(CLOCK, FEATURES)
+            return Layout(CLOCK, FEATURES, memory=memory)
         from .sonar import layout_of  # the sonar kernels are slow to import
 
-        return layout_of(self)
+        return layout_of(self)._replace(memory=memory)
 
 
 def _ppo(n_steps: int, batch_size: int, n_epochs: int, rate: float, **more: float) -> Any:
@@ -165,5 +187,7 @@ def make_recipe(
         recipe = replace(recipe, width=128, settings=settings)
     if algorithm != "ppo":
         recipe = replace(recipe, steps=500_000, envs=32, settings=_OFF_POLICY[algorithm])
+    if changes.get("network") == "cnn":  # it has to learn what the compact observation is told
+        recipe = replace(recipe, steps=3 * recipe.steps)
     fields = {name: changes.pop(name) for name in _TUNABLE if name in changes}
     return replace(recipe, **fields, settings=recipe.settings | changes)

@@ -26,7 +26,7 @@ from ..registry import simulated_id, task_of
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint
 from .curves import draw_curves
-from .envs import evaluate, make_envs, stagger, training_seed
+from .envs import Returns, evaluate, hold_out, make_envs, stagger, training_seed
 from .models import actor_weights, learning_threads, make_model, restore, shared_networks, state_of
 from .recipes import make_recipe
 
@@ -41,6 +41,7 @@ def train(
     out: str | os.PathLike[str],
     *,
     keywords: dict[str, Any] | None = None,
+    eval_world: Any = None,
     evaluations: int = 10,
     episodes: int = 8,
     progress: OnProgress | None = None,
@@ -50,6 +51,7 @@ def train(
 
     Args:
         env, keywords: the env's id and keywords.
+        eval_world: held-out plans for the evaluations, in place of the env's own world.
         evaluations, episodes: how often the agent is evaluated as it learns, and on how many.
         choices: fields of `Recipe` or Stable-Baselines3 settings, in place of the tuned ones.
     """
@@ -62,6 +64,8 @@ def train(
     with learning_threads(recipe), ExitStack() as stack:
         envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
         trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
+        if eval_world is not None:
+            hold_out(trial, eval_world, keywords.get("resolution"))
         run = _Run(agent, folder, envs, trial, evaluations, progress)
         stack.enter_context(locked(folder))
         run.begin(find_checkpoint(folder, agent.description()))
@@ -97,7 +101,8 @@ class _Run(BaseCallback):
         self.agent, self.recipe, self.folder = agent, agent.recipe, folder
         self.trial, self.progress = trial, progress
         self.interval = self.recipe.steps / evaluations
-        scaled = TransformReward(envs, lambda rewards: rewards * self.recipe.reward_scale)
+        self.returns, self._logged, self._evaluated = Returns(envs), 0, 0
+        scaled = TransformReward(self.returns, lambda rewards: rewards * self.recipe.reward_scale)
         self.envs = VectorTimeDiscount(scaled, self.recipe.half_life)
         try:
             self.model = make_model(self.recipe, SB3VecEnv(self.envs))
@@ -117,6 +122,7 @@ class _Run(BaseCallback):
                 model.learning_starts += checkpoint.steps
         steps = max(min(recipe.stagger, (recipe.steps - model.num_timesteps) // recipe.envs), 1)
         sample = stagger(self.envs, steps, training_seed(recipe, model.num_timesteps))
+        self.returns.ended.clear()
         # With these set, `learn` carries on from here and does not reset the envs.
         model._last_obs, model._last_episode_starts = sample[-1], np.zeros(recipe.envs, bool)
         if not checkpoint:
@@ -141,6 +147,10 @@ class _Run(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         steps, curve = self.model.num_timesteps, self.agent.curve
+        if fresh := self.returns.ended[self._logged :]:
+            self.model.logger.record("rollout/ep_rew_mean", float(np.mean(fresh)))
+            self.model.logger.dump(steps)
+            self._logged += len(fresh)
         if not curve or steps // self.interval > curve[-1]["steps"] // self.interval:
             self._evaluate()
             self._save()
@@ -154,7 +164,11 @@ class _Run(BaseCallback):
     def _evaluate(self) -> None:
         steps = self.model.num_timesteps
         figures = evaluate(replace(self.agent, weights=actor_weights(self.model)), self.trial)
-        self.agent.curve.append({"steps": steps, "cpu_seconds": self._cpu_seconds} | figures)
+        row = {"steps": steps, "cpu_seconds": self._cpu_seconds} | figures
+        if fresh := self.returns.ended[self._evaluated :]:
+            row["training_return"] = round(float(np.mean(fresh)), 3)
+            self._evaluated += len(fresh)
+        self.agent.curve.append(row)
         for name, value in figures.items():
             self.model.logger.record(f"eval/{name}", value)
         self.model.logger.dump(steps)

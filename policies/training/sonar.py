@@ -1,16 +1,20 @@
 """Agents in the sonar envs: their wrappers in training, and the same steps as a policy."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.vector import VectorEnv
 
 from ...envs.sonar.geometry import BEAMS
+from ...envs.sonar.mapping import MapView
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.planner.following import FollowedMap
-from ...envs.sonar.planner.pilot import Facts
+from ...envs.sonar.planner.pilot import Facts, Pilot
 from ...wrappers.compact import CompactLens, VectorCompactObservation, compact_shape
 from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
+from ...wrappers.sonar import Lens, VectorLensWrapper
 from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
 from .network import Layout
@@ -24,14 +28,37 @@ def layout_of(recipe: "Recipe") -> Layout:
     """How the wrapped observation divides into items."""
     if recipe.actions == "waypoint":
         return Layout(HEAD, FEATURES)
+    if recipe.network == "cnn":
+        return Layout(1 + 3 * (recipe.task == "navigate"), 2, len(DISTANCES), BEAMS, has_map=True)
     head, features = compact_shape(goal=recipe.task == "navigate", utility=recipe.utility)
     return Layout(head, features, len(DISTANCES), BEAMS)
+
+
+class _FlatLens(Lens):
+    """For the CNN, as one vector: the collision, any goal, each bearing's reading, and the map."""
+
+    def __init__(self, space: gym.spaces.Dict, map: MapView, radius: float) -> None:
+        super().__init__(space, map, radius)
+        size = gym.spaces.flatdim(space) - gym.spaces.flatdim(space["pose"])
+        self.space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+
+    def __call__(self, observation: Observation) -> Any:
+        scan = np.column_stack((observation["sonar"], observation["measured"]))
+        head = observation["collision"], observation.get("goal", ())
+        pixels = observation["map"] * np.float32(2 / 255) - 1
+        return np.concatenate((*head, scan, pixels), axis=None, dtype=np.float32)
+
+
+class _VectorFlat(VectorLensWrapper):
+    Lens: Any = _FlatLens
 
 
 def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
     """`envs` with the recipe's observations and actions."""
     if recipe.actions == "waypoint":
         return VectorViewpointActions(envs)
+    if recipe.network == "cnn":
+        return VectorDiscreteActions(_VectorFlat(envs))
     envs = VectorCompactObservation(envs, utility=recipe.utility)
     return VectorDiscreteActions(envs) if recipe.actions == "discrete" else envs
 
@@ -46,20 +73,23 @@ class MovePolicy(Policy):
         facts, recipe = Facts.of(env), agent.recipe
         self.agent, self.deterministic = agent, deterministic
         self.map = FollowedMap(facts.map_settings, facts.belief)
-        self.lens = CompactLens(
-            env.unwrapped.observation_space, self.map, facts.body.radius, recipe.utility
+        kind: Any = (
+            _FlatLens if recipe.network == "cnn" else partial(CompactLens, utility=recipe.utility)
         )
+        self.lens = kind(env.unwrapped.observation_space, self.map, facts.body.radius)
+        self.memory = agent.new_memory(1)
         self.moves = Moves() if recipe.actions == "discrete" else None
 
     def reset(self) -> None:
         """Start with an empty map."""
         self.map.reset()
+        self.memory[...] = 0
 
     def act(self, observation: Observation) -> Any:
         """The next move."""
         self.map.see(observation)
         seen = self.lens(observation)[None]
-        (action,) = self.agent.choose(seen, None, self.rng, self.deterministic)
+        (action,) = self.agent.choose(seen, None, self.rng, self.deterministic, self.memory)
         return self.moves(action) if self.moves else action
 
 
@@ -72,6 +102,11 @@ class WaypointPolicy(Policy):
         super().__init__(env, seed)
         self.agent, self.deterministic = agent, deterministic
         self.driver = ViewpointDriver(env.unwrapped.observation_space, Facts.of(env))
+
+    @property
+    def pilot(self) -> Pilot:
+        """That of the driver."""
+        return self.driver.pilot
 
     def reset(self) -> None:
         """Start with an empty map."""

@@ -206,3 +206,75 @@ def test_the_command_writes_networks_that_an_env_loads(tmp_path, monkeypatch):
             main(["train", "--networks", "--seed", "3", "--out", str(out)])
     weights = gym.make(f"scoutgym/{EXPLORE}", networks=out).unwrapped.map.state.inverse.networks
     assert weights == pytest.approx(training.train_networks(3), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("env", "network"),
+    [
+        ("SonarNavigate-v0", "cnn"),
+        ("SonarExplore-v0", "recurrent"),
+        ("HomeInteraction-v0", "recurrent"),
+    ],
+)
+def test_a_cnn_or_recurrent_agent_resumes_and_acts_without_torch_as_it_does_with_it(
+    train_briefly, tmp_path, monkeypatch, env, network
+):
+
+    models, make_model = [], run.make_model
+    monkeypatch.setattr(
+        run, "make_model", lambda *given: models.append(make_model(*given)) or models[-1]
+    )
+    first = train_briefly(env, tmp_path, network=network, steps=128, learning_rate=0.02)
+    agent = train_briefly(env, tmp_path, network=network, learning_rate=0.02)
+    layer = "fine_weight" if network == "cnn" else "weight_hh_l0"
+    assert not np.array_equal(first.weights[layer], agent.weights[layer])
+    envs, state, memory = models[-1].get_env(), None, agent.new_memory(4)
+    observations, starts, chosen = envs.reset(), np.ones(4, bool), set()
+    for _ in range(20):
+        memory[:, starts] = 0
+        actions, state = models[-1].predict(observations, state, starts, deterministic=True)
+        ours = agent.choose(observations, None, None, True, memory)
+        np.testing.assert_array_equal(ours, actions)
+        if network == "recurrent":
+            np.testing.assert_allclose(memory, np.concatenate(state), atol=1e-4)
+        observations, _, starts, _ = envs.step(actions)
+        chosen |= {*actions.tolist()}
+    assert len(chosen) > 1 or network == "recurrent"
+    made = gym.make(agent.env, **agent.keywords)
+    policy = make_policy(f"{tmp_path},deterministic=true", made)
+    assert (
+        run_episode(made, policy, 0).metrics["return"]
+        == run_episode(made, policy, 0).metrics["return"]
+    )
+
+
+def test_the_cnn_reads_the_map_along_each_bearing():
+    from scoutgym.policies.training.network import _spokes
+
+    picture = np.zeros((24, 24))
+    picture[11:13, 5:7] = 1  # half way to the left edge
+    assert np.argmax(picture.ravel() @ _spokes(24, 24, (0.1, 0.5))) == 24 + 6
+
+
+def test_training_on_a_set_evaluates_on_held_out_plans_and_logs_its_own_returns(
+    train_briefly, tmp_path
+):
+    closet = np.zeros((12, 12), bool)
+    keywords = {"world": ["lab", "home"], "area": (50, 80), "max_steps": 12}
+    agent = train_briefly("SonarExplore-v0", tmp_path, keywords=keywords, eval_world=[closet])
+    assert [row["coverage"] for row in agent.curve] == [1, 1, 1]
+    assert all(-4 < row["training_return"] < 8 for row in agent.curve[1:])
+    assert b"rollout/ep_rew_mean" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
+
+
+def test_the_suggested_command_keeps_the_keywords(tmp_path, capsys):
+    pytest.importorskip("stable_baselines3")
+    tiny = "--steps 8 --envs 2 --episodes 1 --set n_steps=4,batch_size=8,stagger=2"
+    run = "--world=lab --area 40 --max-steps 3 --no-reflex --eval-world"
+    np.save(plan := tmp_path / "a room.npy", np.zeros((40, 40), bool))
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "--out", str(tmp_path / "run"), *f"{tiny} {run}".split(), str(plan)])
+    assert (
+        f"--policy {tmp_path}/run --max-steps 3 --no-reflex --world '{plan}'"
+        in capsys.readouterr().out
+    )
