@@ -126,7 +126,8 @@ class ViewpointDriver(Driver):
         dead_ends = np.reshape(self._dead_ends, (-1, 2)) - corner
         gains = np.zeros(np.array(shape) // _APART + 2, np.float32)
         spots = np.empty((gains.size, _COLUMNS), np.float32)
-        count = _survey(planner.value, planner.step, sight, dead_ends, gains, spots)
+        _count_near(dead_ends, tried := np.zeros_like(gains))
+        count = _survey(planner.value, planner.step, sight, tried, gains, spots)
         return planner.value, gains, spots[:count]
 
     def locate(self, action: Any) -> tuple[float, float]:
@@ -155,11 +156,23 @@ def _coarsen(grid: Grid, fine: Costs, probing: bool, step: Costs, sight: Floats)
 
 
 @hot_kernel
+def _count_near(points: NDArray[np.float64], counts: Floats) -> None:
+    """For each spot of the lattice, count the points within about a metre."""
+    pitch, (height, width) = _APART * _PITCH, counts.shape
+    for point in points:
+        row, column = math.floor(point[1] / pitch), math.floor(point[0] / pitch)
+        for up in range(max(row - 1, 0), min(row + 3, height)):
+            for right in range(max(column - 1, 0), min(column + 3, width)):
+                apart = (point[0] - right * pitch) ** 2 + (point[1] - up * pitch) ** 2
+                counts[up, right] += apart < 0.9
+
+
+@hot_kernel
 def _survey(
     costs: Values,
     step: Costs,
     sight: Floats,
-    dead_ends: NDArray[np.float64],
+    tried: Floats,
     gains: Floats,
     spots: Floats,
 ) -> int:
@@ -172,13 +185,11 @@ def _survey(
                 continue
             spot = spots[count]
             spot[_X], spot[_Y] = column * _PITCH, row * _PITCH
-            spot[_COST], spot[_TRIED] = costs[row, column] * (_COARSE / METRE), 0
+            spot[_COST], spot[_TRIED] = (
+                costs[row, column] * (_COARSE / METRE),
+                tried[row // _APART, column // _APART],
+            )
             spot[_UNSEEN], spot[_UNSURE], spot[_OPEN] = _view(sight, row, column)
-            for index in range(len(dead_ends)):
-                apart = (dead_ends[index, 0] - spot[_X]) ** 2 + (
-                    dead_ends[index, 1] - spot[_Y]
-                ) ** 2
-                spot[_TRIED] += apart < 0.9
             gain = (spot[_UNSEEN] + 0.1 * spot[_UNSURE] + 0.001) / (1 + spot[_TRIED]) ** 3
             spot[_WORTH] = gain / (spot[_COST] + 2) if spot[_COST] > 2 * TOLERANCE else 0
             gains[row // _APART, column // _APART] = gain
