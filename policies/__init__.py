@@ -11,10 +11,20 @@ if TYPE_CHECKING:
     from .evaluation.comparison.results import load_results
     from .evaluation.comparison.run import compare
     from .evaluation.demonstrations import record_dataset
+    from .wrapped import Wrapped
 
-__all__ = ["Policy", "compare", "load_results", "make_policy", "record_dataset", "run_episode"]
+__all__ = [
+    "Policy",
+    "Wrapped",
+    "compare",
+    "load_results",
+    "make_policy",
+    "record_dataset",
+    "run_episode",
+]
 
 _HEAVY = {
+    "Wrapped": ".wrapped",
     "compare": ".evaluation.comparison.run",
     "load_results": ".evaluation.comparison.results",
     "record_dataset": ".evaluation.demonstrations",

@@ -44,6 +44,14 @@ class Policy(ABC):
     def act(self, observation: Any) -> Any:
         """The next action. Call it once for each observation, in order."""
 
+    def route(self) -> Any:
+        """For pictures: the points (x, y) that a sonar robot means to drive along, or None.
+
+        They are in the frame of its start. By default they are those of the policy's `pilot`.
+        """
+        pilot = getattr(self, "pilot", None)
+        return pilot.utility.route(*pilot.pose[:2]) if pilot else None
+
     def predict(
         self,
         observation: Any,

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from .base import Policy, PolicyError, no_exit
 from .evaluation.scorecards.base import Score, Scorecard
-from .registry import scorecard_class, task_of
+from .registry import make_policy, scorecard_class, task_of
 
 
 class Step(NamedTuple):
@@ -22,13 +22,17 @@ class Step(NamedTuple):
     info: dict[str, Any]
 
 
-def play_out(env: gym.Env[Any, Any], policy: Policy, observation: Any) -> Iterator[Step]:
-    """The steps of an episode, from the `observation` that `env.reset` gave until its end."""
+def play_out(
+    env: gym.Env[Any, Any], policy: Policy, observation: Any, info: dict[str, Any] | None = None
+) -> Iterator[Step]:
+    """The steps of an episode, from what `env.reset` gave until its end."""
     with no_exit():
         policy.reset()
-    done = False
+    done, reward, hear = False, 0.0, getattr(policy, "hear", None)
     while not done:
         try:
+            if hear:  # the wrappers of a Wrapped model may read these
+                hear(reward, info)
             action = policy.act(observation)
         except (Exception, SystemExit) as error:
             raise PolicyError(f"The policy failed with {error!r}") from error
@@ -37,9 +41,10 @@ def play_out(env: gym.Env[Any, Any], policy: Policy, observation: Any) -> Iterat
         yield Step(action, observation, float(reward), terminated, truncated, info)
 
 
-def run_episode(env: gym.Env[Any, Any], policy: Policy, seed: int | None = None) -> Score:
+def run_episode(env: gym.Env[Any, Any], policy: Any, seed: int | None = None) -> Score:
     """Reset `env`, run `policy` to the end, and give the score that `compare` would record."""
-    return keep_score(env, policy, seed)[1]
+    made = policy if hasattr(policy, "act") else make_policy(policy, env, seed)
+    return keep_score(env, made, seed)[1]
 
 
 def keep_score(
@@ -47,9 +52,9 @@ def keep_score(
 ) -> tuple[Scorecard, Score]:
     """Like `run_episode`, for at most `max_steps`, and with the scorecard that was kept."""
     observation, info = env.reset(seed=seed)
-    scorecard = scorecard_class(task_of(env))(env, info)
+    scorecard = scorecard_class(task_of(env))(env, info, policy)
     total, steps = 0.0, 0
-    for step in islice(play_out(env, policy, observation), max_steps):
+    for step in islice(play_out(env, policy, observation, info), max_steps):
         scorecard.record(step.info)
         total += step.reward
         steps += 1

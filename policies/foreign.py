@@ -60,6 +60,8 @@ def build(source: Any, env: gym.Env[Any, Any], seed: int | None, options: dict[s
                 "one, a function of the observation, or a model with a predict method."
             )
         made = _call(source, env, seed, options)
+        if hasattr(made, "wrap"):  # a Wrapped, which itself makes a policy
+            made = made(env, seed)
         if not _is_agent(made):
             raise TypeError(f"{_name(source)} made {made!r}, which is no policy. {_NAMING}")
         source, options = made, {}
@@ -81,7 +83,9 @@ class Predictor(Policy):
         check_fit(model, env)
         self.model, self.deterministic, self.state = model, deterministic, None
         self.takes = inspect.signature(model.predict).parameters
-        self.masks = getattr(env.unwrapped, "action_masks", None)
+        self.masks = (
+            env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        )
         if seed is not None and hasattr(model, "set_random_seed"):
             model.set_random_seed(seed)
 
@@ -110,15 +114,27 @@ def check_fit(model: Any, env: gym.Env[Any, Any]) -> None:
         cause = "under VecNormalize"
     elif model.action_space != env.action_space:
         cause = f"with the actions {model.action_space}, and this env takes {env.action_space}"
-    elif model.observation_space != env.observation_space:
-        cause = "on other observations than this env's"
+    elif (seen := _shapes(model.observation_space)) != (shown := _shapes(env.observation_space)):
+        cause = f"on observations of the sizes {seen}, and this env's are {shown}"
     else:
         return
     raise ValueError(
-        f"This model was trained {cause}, so it needs its wrappers, or the env of its training. "
-        "Give a Policy that does what those wrappers did, or train with `scoutgym train`, whose "
-        "agents bring theirs."
+        f"This model was trained {cause}. Give it as scoutgym.policies.Wrapped(model, wrap), where "
+        "wrap(env) returns the env with all the wrappers of its training."
     )
+
+
+def _shapes(space: gym.Space[Any]) -> Any:
+    """Bounds change nothing for a network, and Stable-Baselines3 transposes pictures itself."""
+    if isinstance(space, gym.spaces.Dict):
+        return {key: _shapes(part) for key, part in space.items()}
+    return sorted(space.shape or ())
+
+
+def network_of(source: Any) -> Any:
+    """A Stable-Baselines3 model's network, without its training envs, buffers and open logs."""
+    network = getattr(source, "policy", None)
+    return network if hasattr(source, "learn") and hasattr(network, "predict") else source
 
 
 class Actor(Policy):
@@ -127,6 +143,8 @@ class Actor(Policy):
     def __init__(self, env: gym.Env[Any, Any], seed: int | None, agent: Any) -> None:
         super().__init__(env, seed)
         self.agent = agent
+        if hasattr(agent, "chances"):
+            self.chances = agent.chances
 
     def reset(self) -> None:
         if hasattr(self.agent, "reset"):

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from .. import __version__, _imported_at
+from .wrapped import Wrapped
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = {".py", ".json", ".yaml", ".safetensors"}
@@ -39,6 +40,8 @@ def describe(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     name = getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, Wrapped):  # what a VecNormalize last saw says nothing of the policy
+        value = describe([value.model, value.wrap, getattr(value.normaliser, "obs_rms", None)])
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.nn.Module):
         # Its pickle holds memory addresses, which differ in each process.
         weights = torch.nn.Module.state_dict(value).values()
@@ -61,7 +64,7 @@ def release() -> str:
         path
         for folder in ("envs", "policies", "robot", "wrappers")
         for path in sorted((_PACKAGE / folder).rglob("*"))
-        if path.suffix in _SHIPPED and path.parent.name != "comparison"
+        if path.suffix in _SHIPPED and path.parent.name not in ("comparison", "reports")
     ]
     return f"{__version__}+{digest(b''.join(path.read_bytes() for path in files))[:8]}"
 
@@ -73,6 +76,8 @@ def file_digests(keywords: Mapping[str, Any]) -> dict[str, str]:
         if isinstance(value, list | tuple):
             for item in value:
                 digests |= file_digests({keyword: item})
+        elif keyword == "world" and _is_set(value):
+            digests[f"the plans in {value}"] = _set_digest(value)
         elif isinstance(value, str | os.PathLike) and value:
             # os.path, since Path refuses text that is too long for a file name.
             if not os.path.exists(named := os.path.expanduser(str(value))):  # noqa: PTH110, PTH111
@@ -144,6 +149,24 @@ def _short(path: Path) -> str:
 def _file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _is_set(world: object) -> bool:
+    """Whether it is a folder or a glob."""
+    from ..envs.sonar.worlds import GENERATORS, is_named
+
+    if not isinstance(world, str | os.PathLike) or world in GENERATORS or is_named(world):
+        return False
+    return not Path(world).expanduser().is_file()
+
+
+def _set_digest(world: Any) -> str:
+    from ..envs.sonar.worlds import members_of
+
+    files: Any = members_of(world, resolution=1)  # which does not change the files
+    return digest(
+        str([(file.name, *file_digests({"world": file.path}).values()) for file in files])
+    )
 
 
 def _map_digest(path: Path) -> str:

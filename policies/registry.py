@@ -28,6 +28,7 @@ POLICIES: dict[str, dict[str, str]] = {
         "dp": "sonar.dp:DynamicProgramming",
         "frontier": "sonar.frontier:Frontier",
         "lookahead": "sonar.lookahead:Lookahead",
+        "tour": "sonar.tour:Tour",
         "random": "sonar.random:RandomWalk",
         "ppo": "training.shipped:explore",
         "ppo-waypoint": "training.shipped:waypoint",
@@ -147,15 +148,24 @@ def simulated_id(name: str) -> str:
 
 
 def make_env(name: str, **keywords: Any) -> gym.Env[Any, Any]:
-    """`gym.make`, where a sonar env takes `start` as well: the pose of every reset."""
+    """`gym.make`, for the episodes that `compare` runs.
+
+    A sonar env takes `start` as well, the pose of every reset, and deals the plans of a set.
+    """
     full = env_id(name)
-    if "start" not in keywords or _task_of_id(full) not in SONAR_TASKS:
+    if not keywords.keys() & {"start", "world"} or task_of_id(full) not in SONAR_TASKS:
         return gym.make(full, **keywords)
-    start = keywords.pop("start")
-    return _FixedStart(gym.make(full, **keywords), start)
+    start = keywords.pop("start", None)
+    env = gym.make(full, **keywords)
+    return _Placed(env, start) if start is not None or len(_plans(env)) > 1 else env
 
 
-def _task_of_id(full: str) -> str | None:
+def _plans(env: Any) -> Any:
+    return env.unwrapped.simulation.conditions.plans
+
+
+def task_of_id(full: str) -> str | None:
+    """The task of a registered env, without making it."""
     module, _, registered = full.rpartition(":")
     if module:
         find_module(module)
@@ -163,13 +173,14 @@ def _task_of_id(full: str) -> str | None:
     return getattr(resolve_name(maker) if isinstance(maker, str) else maker, "task", None)
 
 
-class _FixedStart(gym.Wrapper[Any, Any, Any, Any]):
+class _Placed(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], start: Any) -> None:
         super().__init__(env)
         self.start = parse_value(start) if isinstance(start, str) else start
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self.env.reset(seed=seed, options={"start": self.start} | (options or {}))
+        plan = {} if seed is None else {"world": _plans(self).dealt(seed)}
+        return self.env.reset(seed=seed, options={"start": self.start} | plan | (options or {}))
 
 
 def split_policies(text: str) -> list[str]:

@@ -1,7 +1,9 @@
+import json
 import re
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.emulated import make_emulator
@@ -33,13 +35,28 @@ def emulated_port(driver):
 
 
 @pytest.mark.parametrize("example", examples("python"))
-def test_an_example_runs_by_itself(example, tmp_path, monkeypatch):
+def test_an_example_runs_by_itself(example, tmp_path, monkeypatch, data):
     """It runs as written, but for a robot's port: an emulator on a pseudo-terminal stands in."""
+    for name in re.findall(r'"(kth|ipa|houseexpo)/', example):
+        data(f"plans/{name}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     driver = "arduino" if re.search(r'(?m)^[^#\n]*driver="arduino"', example) else "pioneer"
     code = PORT.sub(f"emulated_port({driver!r})", example)
     exec(code, {"__name__": "example", "emulated_port": emulated_port})
+
+
+def test_the_notebook_draws_its_three_figures(monkeypatch):
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: pyplot.gcf().canvas.draw())
+    cells, names = json.loads(text_of(ROOT / "docs/beliefs.ipynb"))["cells"], {}
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        exec("".join(cell["source"]), names)
+    assert len(pyplot.get_fignums()) == 3
+    assert np.corrcoef(names["forecast"].ravel(), names["truth"].ravel())[0, 1] > 0.3
+    pyplot.close("all")
 
 
 def test_only_the_recipe_for_slurm_is_not_run():

@@ -120,7 +120,10 @@ class Canvas:
         self._handle_events()
         if not self.dismissed:
             window = self._window or self._open()
-            window.get_surface().blit(self.surface, (0, 0))
+            screen = window.get_surface()
+            place = self.surface.get_rect().fit(screen.get_rect())
+            screen.fill(PAPER)
+            screen.blit(pygame.transform.smoothscale(self.surface, place.size), place)
             window.flip()
             self._clock.tick(self.fps)
         return None
@@ -140,7 +143,7 @@ class Canvas:
     def _open(self) -> pygame.Window:
         try:
             pygame.display.init()  # not pygame.init(), which would start the audio
-            self._window = pygame.Window(self.title, self.surface.get_size())
+            self._window = pygame.Window(self.title, self.surface.get_size(), resizable=True)
         except pygame.error as error:
             raise OSError(f'Cannot open a window ({error}). Use render_mode="rgb_array".') from None
         pygame.key.set_repeat(300, 60)

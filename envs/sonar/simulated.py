@@ -71,7 +71,8 @@ class SimulatedEnv(SonarEnv):
     def _attach(self, batch: Batch, index: int, render_mode: str | None) -> None:
         self._batch, self._index, self.simulation = batch, index, batch.simulations[index]
         super().__init__(self.simulation.belief, render_mode)
-        self._true_trail: list[Pose] = []
+        self._trail = bytearray()  # of true poses: the cheapest to extend and to copy
+        self._drawn: list[Pose] = []
         self._plan: tuple[object, FloorPlan] | None = None
         self._started = False
         self._make_views()
@@ -100,7 +101,7 @@ class SimulatedEnv(SonarEnv):
         """
         super().reset(seed=seed)
         self._batch.reset(0, self.np_random, options or {})
-        self._started, self._true_trail = True, []
+        self._started, self._trail, self._drawn = True, bytearray(), []
         if not (options and options.get("keep_world")):
             self._plan = None
         observation, *_, info = self._outcome()
@@ -115,10 +116,9 @@ class SimulatedEnv(SonarEnv):
         return self._outcome()
 
     def _outcome(self) -> tuple[Observation, float, bool, bool, Info]:
-        if self.render_mode:
-            self._true_trail.append(self.simulation.pose)
-            if self.render_mode == "human":
-                self.render()
+        self._trail += self._true_pose.data
+        if self.render_mode == "human":
+            self.render()
         figures = self._scalars.item()
         info: Info = dict(zip(INFO, figures))  # noqa: B905
         info["true_pose"] = self._true_pose.copy()
@@ -136,7 +136,15 @@ class SimulatedEnv(SonarEnv):
         info |= simulation.task.info()
         people = simulation.episode.scene.people.tolist()
         goal = simulation.goals[-1] if simulation.goals else None
-        return Snapshot(simulation.building, self._true_trail, people, goal, info)
+        building = simulation.building
+        done = len(self._drawn)
+        self._drawn += [building.to_grid((x, y, turn)) for x, y, turn in self.true_path[done:]]
+        return Snapshot(building, simulation.episode.coverage, self._drawn, people, goal, info)
+
+    @property
+    def true_path(self) -> NDArray[np.float64]:
+        """The true pose at the start and after each step, in the world's frame."""
+        return np.frombuffer(self._trail.copy()).reshape(-1, 3)
 
     @property
     def plan(self) -> FloorPlan:

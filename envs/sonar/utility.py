@@ -77,6 +77,10 @@ class Utility:
         self.planner.propagate()
         return self.planner.value
 
+    def route(self, x: float, y: float) -> NDArray[np.float64]:
+        """The points that the plan leads along from (x, y). There are none if it has no way."""
+        return self.map.origin + (self.planner.path(*self.map.cell(x, y))[:, ::-1] + 0.5) * CELL
+
     def follow_growth(self) -> None:
         """Keep up with a map that has grown, or was emptied or redrawn."""
         if self.map.grid is not self.grid or self.map.version.revision != self._revision:

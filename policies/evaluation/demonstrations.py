@@ -77,8 +77,8 @@ def _record_episode(env: gym.Env[Any, Any], policy: Any, seed: int) -> "EpisodeB
     from minari.data_collector import EpisodeBuffer
 
     agent = make_policy(policy, env, seed)
-    first, _ = env.reset(seed=seed)
-    steps = [step[:5] for step in play_out(env, agent, first)]
+    first, info = env.reset(seed=seed)
+    steps = [step[:5] for step in play_out(env, agent, first, info)]
     actions, observations, rewards, terminations, truncations = zip(*steps, strict=True)
     return EpisodeBuffer(
         seed=seed,

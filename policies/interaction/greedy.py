@@ -25,6 +25,7 @@ class Greedy(InteractionPolicy):
     """
 
     select: ClassVar[Any] = staticmethod(best)
+    acts_on_fremen = True
 
     def __init__(
         self,

@@ -27,6 +27,8 @@ class Horizon(InteractionPolicy):
         randomised: draw the first move in proportion to its best route's sum.
     """
 
+    acts_on_fremen = True
+
     def __init__(
         self,
         env: gym.Env[Any, Any],

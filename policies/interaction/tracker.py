@@ -3,6 +3,8 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
 
 from ...envs.common.checks import check_choice, check_number
 from ...envs.interaction.rules import DAY
@@ -46,6 +48,12 @@ class Tracker(InteractionPolicy):
             self.model = Whereabouts(self.nodes, self.rules.week_start % DAY)
         else:
             self.model = Rhythms(self.nodes, self._horizon)
+
+    def chances(self, minute: int) -> NDArray[np.float64]:
+        """For each node, the hopeful chance of someone at a coming minute, as it plans with it."""
+        chances = np.empty((1, self.nodes))
+        self.model.forecast(minute, chances)
+        return chances[0]
 
     def act(self, observation: Any) -> int:
         """The next node."""

@@ -126,9 +126,9 @@ def rendering(env: str, **keywords: Any) -> Work:
 
 def reporting(env: str, episodes: int) -> Work:
     """Reading stored episodes, and writing `results.csv` and `report.html` from them."""
-    from ...policies.evaluation.comparison.report import write_report
     from ...policies.evaluation.comparison.results import load_results
     from ...policies.evaluation.comparison.run import compare
+    from ...policies.evaluation.reports.page import write_report
 
     folder = TemporaryDirectory()
     compare(env, episodes=episodes, out=folder.name, jobs=1, quiet=True)

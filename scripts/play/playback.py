@@ -39,7 +39,8 @@ class Playback:
         """Begin an episode."""
         policy = None if self.policy is None else make_policy(self.policy, self.env, seed)
         observation, self._info = self.env.reset(seed=seed)
-        self._policy_steps = None if policy is None else play_out(self.env, policy, observation)
+        self._policy = policy
+        self._policy_steps = policy and play_out(self.env, policy, observation, self._info)
         self.seed, self.steps, self._return = seed, 0, 0.0
         self._note(ended=False)
 
@@ -56,6 +57,8 @@ class Playback:
     def frame(self) -> Any:
         """The picture of the env as it is now."""
         if self._frame is None:
+            if viewer := getattr(self.env.unwrapped, "viewer", None):
+                viewer.policy = self._policy
             self._frame = self.env.render()
         return self._frame
 

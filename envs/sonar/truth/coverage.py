@@ -15,7 +15,7 @@ _PITCH = 0.1  # metres; a finer plan is sampled at about this spacing
 _PHASES = 4  # positions of the robot across a cell for which a stencil is kept
 _BLOCK = 32  # cells of a wedge that are weighed at once
 _MOST_IN_SIGHT = 8192  # on the finest lattice, of 0.067 m
-_SEEN, _FLOOR, _ELSEWHERE = 0, 1, 2
+SEEN, UNSEEN, _ELSEWHERE = 0, 1, 2
 
 
 class Sight(NamedTuple):
@@ -49,7 +49,7 @@ def new_coverage(
     samples = np.full((counted.shape[0] + 2, counted.shape[1] + 2), _ELSEWHERE, np.uint8)
     samples[1:-1, 1:-1] -= counted
     if earlier is not None:
-        samples[earlier.samples == _SEEN] = _SEEN
+        samples[earlier.samples == SEEN] = SEEN
     # Starts lie exactly between two phases, so the size of the shift decides how they round.
     margin = math.ceil(reach / (stride * resolution)) + 1
     shift, total = margin + 1.5 - (stride // 2 + 0.5) / stride, int(np.count_nonzero(counted))
@@ -58,14 +58,14 @@ def new_coverage(
 
 def count_seen(coverage: Coverage) -> int:
     """The samples of the reachable floor that have been in sight."""
-    return coverage.total - int(np.count_nonzero(coverage.samples == _FLOOR))
+    return coverage.total - int(np.count_nonzero(coverage.samples == UNSEEN))
 
 
 def was_seen(coverage: Coverage, floor: Mask, resolution: float) -> Mask:
     """The cells of `floor` whose nearest sample is on it, and has been seen."""
     stride = round(coverage.sight.pitch / resolution)
     seen = np.pad(floor[stride // 2 :: stride, stride // 2 :: stride], 1)
-    seen &= coverage.samples == _SEEN
+    seen &= coverage.samples == SEEN
     shift = coverage.shift - coverage.margin
     rows, columns = (((np.arange(side) + 0.5) / stride + shift).astype(int) for side in floor.shape)
     return floor & seen[np.ix_(rows, columns)]
@@ -120,8 +120,8 @@ def look(coverage: Coverage, x: float, y: float, depth: Doubles, peek: bool) -> 
         count += np.uintp(visible[wedge])
     samples, fresh = coverage.samples.flat, 0
     for index in range(count):
-        if samples[cells[index]] != _SEEN:
-            fresh += int(samples[cells[index]] == _FLOOR)
+        if samples[cells[index]] != SEEN:
+            fresh += int(samples[cells[index]] == UNSEEN)
             if not peek:
-                samples[cells[index]] = _SEEN
+                samples[cells[index]] = SEEN
     return fresh

@@ -1,1 +1,1 @@
-"""Pictures of the sonar envs."""
+"""Pictures of the sonar envs: the live window, and figures for a paper."""

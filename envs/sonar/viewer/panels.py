@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...common.canvas import INK, PAPER, Colour, pygame
 from ..geometry import CELL, Pose
+from ..truth.coverage import SEEN, Coverage
 
 WIDTH, HEIGHT = 440, 360
 """A panel's size in pixels."""
@@ -65,6 +66,17 @@ class Viewport:
         resize = pygame.transform.scale if side * self.scale >= 1 else pygame.transform.smoothscale
         size = [round(length * side * self.scale) for length in picture.get_size()]
         panel.blit(resize(picture, size), self.pixels([(left * side, top * side)])[0])
+
+    def tint_seen(self, panel: pygame.Surface, coverage: Coverage, colour: Colour) -> None:
+        """Tint the floor that has been in sight."""
+        samples, shift = coverage.samples, coverage.shift - coverage.margin
+        x = self.x + (np.arange(WIDTH) + 0.5 - WIDTH / 2) / self.scale
+        y = self.y - (np.arange(HEIGHT) + 0.5 - HEIGHT / 2) / self.scale
+        rows, columns = ((each / coverage.sight.pitch + shift).astype(int) for each in (y, x))
+        seen = samples.take(rows, 0, mode="clip").take(columns, 1, mode="clip") == SEEN
+        tint = pygame.Surface((WIDTH, HEIGHT), depth=32)
+        paint(tint, seen, np.array([(255, 255, 255), colour], np.uint8))
+        panel.blit(tint, (0, 0), special_flags=pygame.BLEND_RGB_MULT)
 
     def draw_scan(self, panel: pygame.Surface, pose: Pose, ranges: ArrayLike, reach: float) -> None:
         """Draw a wedge for each reading (as a share of `reach`; NaN for none), and its echo."""

@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 from ...common.canvas import INK, MUTED, PAPER, STATUS_HEIGHT, Canvas, Colour, label, pygame, ramp
 from ..belief.cells import SATURATION
 from ..belief.robot import BeliefView
-from ..geometry import CELL, Pose, compose, relative
+from ..geometry import Pose, compose, relative
 from ..settings import ARRIVAL_RADIUS
 from ..truth.building import Building
+from ..truth.coverage import Coverage
 from ..truth.people import PERSON_RADIUS
-from ..utility import METRE, GoalUtility, Utility
+from ..utility import METRE, Utility
 from .panels import HEIGHT, WIDTH, MapProjection, Viewport, mapped_bounds, paint
+from .route import shown_utility
 
 _FLOOR, _WALL, _SOFT, _UNKNOWN = (255, 255, 255), (52, 58, 70), (232, 150, 70), (150, 154, 162)
 _ROBOT, _ESTIMATE, _PERSON, _GOAL = (220, 50, 47), (150, 70, 200), (0, 150, 136), (30, 160, 60)
+_SEEN, _ROUTE = (214, 240, 218), (0, 114, 178)
 _MODEL = ramp((255, 255, 255), (172, 176, 184), (20, 22, 28))
 _CONFIDENCE = ramp((16, 22, 44), (30, 110, 160), (225, 245, 235))
 _UTILITY = ramp((50, 20, 90), (190, 55, 100), (250, 150, 50), (252, 245, 170))
@@ -33,6 +36,7 @@ class Snapshot(NamedTuple):
     """The truth at one step. Places are on the building's grid."""
 
     building: Building
+    coverage: Coverage
     trail: list[Pose]
     people: list[Pose]
     goal: tuple[float, float] | None
@@ -44,6 +48,9 @@ class SonarViewer:
 
     All four panels show the same part of the floor, so the map is turned to match the building.
     The utility is planned from the robot's map, whichever policy is driving.
+
+    Attributes:
+        policy: set it to the one that is driving, and its route is drawn over the world.
     """
 
     def __init__(self, belief: BeliefView, truth: Snapshot | None, mode: str, fps: int) -> None:
@@ -57,8 +64,8 @@ class SonarViewer:
         self._view, self._steps_drawn = Viewport(0, 0, 1), 0
         self._scene: object = None
         self._projected: tuple[object, MapProjection] | None = None
-        utility = GoalUtility if truth and truth.goal else Utility
-        self._utility = utility(belief.map, belief.body.radius)
+        self._utility: Utility | None = None
+        self.policy: Any = None
         self._draw_headers(truth)
 
     def render(self, truth: Snapshot | None) -> NDArray[np.uint8] | None:
@@ -69,14 +76,17 @@ class SonarViewer:
         pose = truth.trail[-1] if truth else estimate
         self._aim(truth, track, [pose, estimate])
         self._extend_paths(start, track, truth.trail if truth else [])
-        self._draw_world(pose, truth.people if truth else [])
-        if truth and truth.goal:
-            self._set_goal(relative(start, (*truth.goal, 0.0)))
-        self._draw_belief(start, truth.info.get("shortest_path", 0) if truth else 0)
+        self._draw_world(pose, truth)
+        goal = relative(start, (*truth.goal, 0.0)) if truth and truth.goal else None
+        self._utility = utility = shown_utility(belief, goal, self._utility)
+        self._draw_belief(start, utility, truth.info.get("shortest_path", 0) if truth else 0)
+        self._draw_route(self._panels[3], utility.route(*belief.pose[:2]), start)
+        if self.policy:
+            self._draw_route(self._panels[0], self.policy.route(), start)
         for panel in self._panels:
             if truth and truth.goal:
-                goal = self._view.pixels([truth.goal])[0]
-                pygame.draw.circle(panel, _GOAL, goal, max(ARRIVAL_RADIUS * self._view.scale, 6), 3)
+                ring = self._view.pixels([truth.goal])[0]
+                pygame.draw.circle(panel, _GOAL, ring, max(ARRIVAL_RADIUS * self._view.scale, 6), 3)
             is_true = panel is self._panels[0] and truth
             place, colour = (pose, _ROBOT) if is_true else (estimate, _ESTIMATE)
             self._view.draw_body(panel, place, belief.body.radius, colour)
@@ -118,14 +128,20 @@ class SonarViewer:
         if len(true) > since + 1:
             pygame.draw.lines(self._ground, _ROBOT, False, self._view.pixels(true[since:]), 2)
 
-    def _draw_world(self, pose: Pose, people: list[Pose]) -> None:
+    def _draw_world(self, pose: Pose, truth: Snapshot | None) -> None:
         panel, (ranges, measured, reach) = self._panels[0], self.belief.scan
         panel.blit(self._ground, (0, 0))
+        if truth:
+            self._view.tint_seen(panel, truth.coverage, _SEEN)
         self._view.draw_scan(panel, pose, np.where(measured > 0, ranges, np.nan), reach)
-        for person in people:
+        for person in truth.people if truth else ():
             self._view.draw_body(panel, person, PERSON_RADIUS, _PERSON)
 
-    def _draw_belief(self, start: Pose, way_to_go: float) -> None:
+    def _draw_route(self, panel: pygame.Surface, route: Any, start: Pose) -> None:
+        if route is not None and len(route) > 1:
+            pygame.draw.lines(panel, _ROUTE, False, self._view.pixels(route, start), 2)
+
+    def _draw_belief(self, start: Pose, plan: Utility, way_to_go: float) -> None:
         map = self.belief.map
         layout = (self._view, compose(start, (*map.origin, 0.0)), map.shape)
         if self._projected is None or self._projected[0] != layout:
@@ -135,18 +151,9 @@ class SonarViewer:
         paint(self._panels[1], model * 255, _MODEL)
         paint(self._panels[2], np.minimum(confidence * (255 / SATURATION), 255), _CONFIDENCE)
         # A fixed scale that never runs out. Level 0 is kept for what no scan has reached.
-        middle, costs = METRE * (_MID_UTILITY + way_to_go), sample(self._utility.converged())
+        middle, costs = METRE * (_MID_UTILITY + way_to_go), sample(plan.planner.value)
         utility = 1 + 254 * middle / (middle + costs.astype(np.float32))
         paint(self._panels[3], utility * (confidence > 0), _UTILITY)
-
-    def _set_goal(self, goal: Pose) -> None:
-        """Aim the utility at the goal or, if that is beyond the map, toward it on the map's rim."""
-        utility, low = self._utility, np.add(self.belief.map.origin, 2 * CELL)
-        high = low + (np.array(self.belief.map.shape[::-1]) - 4) * CELL
-        x, y = np.clip(goal[:2], low, high).tolist()
-        if isinstance(utility, GoalUtility) and utility.goal != (x, y):
-            utility.goal, utility.tolerance = (x, y), ARRIVAL_RADIUS
-            utility.rebuild()
 
     def _draw_headers(self, truth: Snapshot | None) -> None:
         canvas = self.canvas
@@ -155,9 +162,9 @@ class SonarViewer:
             (canvas.text(title, (x, y - 12), 22, INK, "midleft").right + 14, y - 12)
             for title, (x, y) in zip(titles, (p.get_offset() for p in self._panels), strict=True)
         )
-        keys: dict[str, Colour] = {"estimate": _ESTIMATE}
+        keys: dict[str, Colour] = {"estimate": _ESTIMATE, "route": _ROUTE}
         if truth:
-            keys = {"robot": _ROBOT, **keys, "soft furniture": _SOFT}
+            keys = {"robot": _ROBOT, **keys, "seen": _SEEN, "soft": _SOFT}
             keys |= {"person": _PERSON} if truth.people else {}
             keys |= {"goal": _GOAL} if truth.goal else {}
         x, y = world

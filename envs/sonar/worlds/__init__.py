@@ -33,6 +33,7 @@ __all__ = [
     "is_named",
     "make_world",
     "members_of",
+    "named_files",
     "save_ros_map",
 ]
 

@@ -1,1 +1,1 @@
-"""Comparing policies on the same seeds: running, storing, statistics and the report."""
+"""Comparing policies on the same seeds: running, storing and statistics."""

@@ -22,13 +22,13 @@ from PIL import Image
 from ... import provenance
 from ...base import Policy
 from ...episode import keep_score, run_episode
-from ...foreign import build, check_fit
+from ...foreign import build, check_fit, network_of
 from ...registry import LINE_UPS, POLICIES, make_env, parse_policy, resolve_policy, task_of
 from ..scorecards.base import Metric
+from .section import CURVE_POINTS
 from .store import Record
 
 TRIAL_STEPS = 30
-CURVE_POINTS = 200
 TOTALS = (Metric("return", "Return", ",.1f"), Metric("steps", "Steps", ",.0f", None))
 
 
@@ -44,6 +44,8 @@ class Job(NamedTuple):
     digests: dict[str, Any]
     seed: int = 0
     keep_picture: bool = False
+    world: bytes | None = None
+    """The member of a set that was dealt to it."""
 
 
 class Match(NamedTuple):
@@ -53,20 +55,33 @@ class Match(NamedTuple):
     jobs: list[Job]
 
 
-def prepare(
-    env_id: str, keywords: dict[str, Any], policies: dict[str, Any], seed: int, remote: bool
-) -> Match:
+class Trial(NamedTuple):
+    """An env's id and keywords, the policies by label, and the first seed."""
+
+    env_id: str
+    keywords: dict[str, Any]
+    policies: dict[str, Any]
+    seed: int
+    remote: bool
+    """Whether the workers lack the user's files and code."""
+    stand_ins: dict[str, Any]
+    """Keywords to make the env with instead, so that a job does not carry a whole set of plans."""
+
+
+def prepare(trial: Trial) -> Match:
     """Try every policy for a few steps, and pack it all.
 
     The trial finds mistakes before anything is written, compiles the kernels once for all the
-    workers, and imports the modules that results depend on. `remote` workers get users' code too.
+    workers, and imports the modules that results depend on.
     """
+    env_id, keywords, policies, seed, remote, stand_ins = trial
     described = {name: provenance.describe(value) for name, value in keywords.items()}
-    env = make_env(env_id, **keywords)
+    env = make_env(env_id, **keywords | stand_ins)
     packed_env = _pack("The env", env, remote)
     files: dict[str, Any] = provenance.file_digests(keywords)  # all jobs share it, and it grows
     task, is_ours = task_of(env), type(env.unwrapped).__module__.startswith("scoutgym.")
-    is_plain = is_ours and not any(map(callable, keywords.values()))
+    generators = (getattr(member, "generator", None) for member in stand_ins.get("world", ()))
+    is_plain = is_ours and not any(map(callable, (*keywords.values(), *generators)))
     env.reset(seed=seed)
 
     entries, jobs, scorecard = {}, [], None
@@ -74,7 +89,7 @@ def prepare(
         source, options = resolve_policy(given, task)
         provenance.module_digests()  # now, since the trial can take long enough for an edit
         check_fit(source, env)
-        source = _network_of(source)
+        source = network_of(source)
         is_text = isinstance(given, str | os.PathLike)
         name = parse_policy(str(given))[0] if is_text else ""
         is_baseline, is_imported = name in POLICIES[task], ":" in name and not remote
@@ -113,7 +128,7 @@ def run_job(job: Job) -> Record:
         return action
 
     with (
-        _unpack(job.env) as env,
+        _env_of(job) as env,
         _blaming(job.label, job.seed),
         _fresh_policy(job.policy, env, job.seed) as policy,
     ):
@@ -127,11 +142,24 @@ def run_job(job: Job) -> Record:
         "env": job.env_id,
         "policy": job.label,
         "seed": job.seed,
+        "world": score.world,
         "actions": provenance.digest(str(actions)) if actions else None,
         "metrics": {name: _number(value) for name, value in score.metrics.items()},
         "curves": {key: _thin(*curve) for key, curve in score.curves.items() if len(curve[0])},
         "picture": _png(score.picture) if job.keep_picture and score.picture is not None else None,
     }
+
+
+def with_world(job: Job, member: Any) -> Job:
+    """`job` on one member of a set, or on the one of that name among the env's own."""
+    return job._replace(world=_pack("The plan", member, False))
+
+
+def _env_of(job: Job) -> Any:
+    env = _unpack(job.env)
+    if job.world:
+        env.unwrapped.world = _unpack(job.world)
+    return env
 
 
 @contextmanager
@@ -144,7 +172,7 @@ def _fresh_policy(packed: bytes, env: gym.Env[Any, Any], seed: int) -> Iterator[
     if isinstance(source, str | os.PathLike):
         source, options = resolve_policy(source, task_of(env))
         with suppress(TypeError, RuntimeError):  # such as a lock, or a tensor with a history
-            source = copy.deepcopy(_network_of(source))
+            source = copy.deepcopy(network_of(source))
     legacy: Any = np.random
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
@@ -164,12 +192,6 @@ def _blaming(label: str, seed: int) -> Iterator[None]:
     except Exception as error:
         error.add_note(f"(policy {label!r}, seed {seed})")
         raise
-
-
-def _network_of(source: Any) -> Any:
-    """A Stable-Baselines3 model's network, without its training envs, buffers and open logs."""
-    network = getattr(source, "policy", None)
-    return network if hasattr(source, "learn") and hasattr(network, "predict") else source
 
 
 def _pack(what: str, value: Any, with_code: bool) -> bytes:

@@ -1,131 +1,22 @@
 """The outcome of a comparison, as tables."""
 
-import math
 import os
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ....envs.common.checks import check_choice
 from ....envs.common.files import atomic
-from ..scorecards.base import Chart, Metric
 from . import store
+from .section import Section
 from .statistics import Estimate, bootstrap
+from .suite import Suite, load_suite
 
-FEWEST_FOR_A_VERDICT = 5
-ORACLE_NOTE = "An oracle reads the truth. It is a bound, not a competitor."
-
-
-class TableCell(NamedTuple):
-    """A mean and its interval as text, and whether it stands out: "best", "better" or "worse"."""
-
-    mean: str
-    interval: str
-    verdict: str = ""
-
-
-class Section:
-    """The results on one env."""
-
-    def __init__(
-        self, env_id: str, settings: dict[str, Any], records: list[dict[str, Any]]
-    ) -> None:
-        self.env_id, self.settings = env_id, settings
-        self.metrics = [Metric(**metric) for metric in settings["metrics"]]
-        self.charts = [Chart(**chart) for chart in settings["charts"]]
-        by_policy: dict[str, dict[int, dict[str, Any]]] = {
-            name: {} for name in settings["policies"]
-        }
-        for record in sorted(records, key=lambda record: record["seed"]):
-            if record["env"] == env_id and record["policy"] in by_policy:
-                by_policy[record["policy"]][record["seed"]] = record
-        self.records = {policy: by_seed for policy, by_seed in by_policy.items() if by_seed}
-        self.seeds = sorted({seed for by_seed in self.records.values() for seed in by_seed})
-        self.oracles = {name for name in self.records if settings["policies"][name]["oracle"]}
-
-    @property
-    def title(self) -> str:
-        """The env's id without its namespace."""
-        return self.env_id.rpartition("/")[2]
-
-    @property
-    def caption(self) -> str:
-        """The keywords and the seeds."""
-        keywords = [f"{name}={value}" for name, value in self.settings["keywords"].items()]
-        count, first, last = len(self.seeds), self.seeds[0], self.seeds[-1]
-        seeds = f"{count} episodes, seeds {first} to {last}" if count > 1 else f"seed {first}"
-        return ", ".join([*keywords, seeds])
-
-    @property
-    def reference(self) -> str:
-        """The policy that the others are set against: the first that is no oracle."""
-        return min(self.records, key=lambda policy: policy in self.oracles)
-
-    def mean(self, policy: str) -> Estimate:
-        """A policy's mean of each metric."""
-        return bootstrap(self._values(policy, list(self.records[policy])))
-
-    def difference(self, policy: str, other: str) -> Estimate:
-        """The mean of `policy` less `other`, paired by seed."""
-        seeds = [seed for seed in self.records[policy] if seed in self.records[other]]
-        if not seeds:
-            return Estimate(*np.full((3, len(self.metrics)), np.nan))
-        return bootstrap(self._values(policy, seeds) - self._values(other, seeds))
-
-    @cached_property
-    def mean_cells(self) -> dict[str, list[TableCell]]:
-        """The table of means. The best of each metric is marked, oracles aside."""
-        estimates = {policy: self.mean(policy) for policy in self.records}
-        rivals = [policy for policy in estimates if policy not in self.oracles]
-        cells = {policy: self._cells(estimate) for policy, estimate in estimates.items()}
-        for index, metric in enumerate(self.metrics):
-            means = {policy: estimates[policy].mean[index] for policy in rivals}
-            known = [policy for policy in rivals if not math.isnan(means[policy])]
-            all_alike = len({cells[policy][index].mean for policy in known}) < 2
-            if all_alike or metric.higher_is_better is None:
-                continue
-            best = (max if metric.higher_is_better else min)(known, key=means.__getitem__)
-            for row in (cells[policy] for policy in known):
-                if row[index].mean == cells[best][index].mean:
-                    row[index] = row[index]._replace(verdict="best")
-        return cells
-
-    @cached_property
-    def difference_cells(self) -> dict[str, list[TableCell]]:
-        """The table of differences from `reference`, marked where the interval leaves out zero."""
-        cells = {}
-        for policy in self.records:
-            if policy == self.reference:
-                continue
-            estimate = self.difference(policy, self.reference)
-            row = cells[policy] = self._cells(estimate, sign="+")
-            if len(self.records[policy]) < FEWEST_FOR_A_VERDICT:
-                continue
-            for index, (metric, _, low, high) in enumerate(
-                zip(self.metrics, *estimate, strict=True)
-            ):
-                if metric.higher_is_better is not None and low * high > 0:
-                    better = (low > 0) == metric.higher_is_better
-                    row[index] = row[index]._replace(verdict="better" if better else "worse")
-        return cells
-
-    def _values(self, policy: str, seeds: list[int]) -> NDArray[np.float64]:
-        rows = (self.records[policy][seed]["metrics"] for seed in seeds)
-        return np.array([[row.get(each.column) for each in self.metrics] for row in rows], float)
-
-    def _cells(self, estimate: Estimate, sign: str = "") -> list[TableCell]:
-        cells = []
-        for metric, mean, low, high in zip(self.metrics, *estimate, strict=True):
-            spec = f"{sign}z{metric.format}"
-            ends = f"{low:{spec}}", f"{high:{spec}}"
-            interval = " to ".join(ends) if ends[0] != ends[1] else ""
-            cells.append(TableCell("–" if math.isnan(mean) else f"{mean:{spec}}", interval))
-        return cells
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,13 +33,30 @@ class Results:
         return cls(folder, [section for section in sections if section.records])
 
     def __repr__(self) -> str:
-        return f"<Results in {self.folder}: see .episodes(), .summary() and .differences()>"
+        return f"<Results in {self.folder}: see .episodes(), .summary() and .plot()>"
+
+    @property
+    def suite(self) -> Suite | None:
+        """The suite that was run, if any."""
+        name = self.sections[0].settings.get("suite") if self.sections else None
+        return load_suite(name) if name else None
+
+    @property
+    def parts(self) -> list[Section]:
+        """What is shown apart: each env, or each set of a suite."""
+        if not (suite := self.suite):
+            return self.sections
+        parts = (
+            self.sections[0].part(name, {*runs + suite.seed}) for name, runs in suite.sets.items()
+        )
+        return [part for part in parts if part.records]
 
     def episodes(self) -> pd.DataFrame:
         """A row for each episode, as in `results.csv`."""
         return pd.DataFrame(
             {"env": section.env_id, "policy": policy, "oracle": policy in section.oracles}
             | {"seed": seed}
+            | ({"world": record.get("world")} if section.plans else {})
             | record["metrics"]
             for section in self.sections
             for policy, by_seed in section.records.items()
@@ -173,11 +81,67 @@ class Results:
             for row in _rows(section, section.difference(policy, other), policy=policy, other=other)
         )
 
+    def by_plan(self) -> pd.DataFrame:
+        """A row for each plan and policy: the number of `episodes`, and each metric's mean."""
+        if "world" not in (episodes := self.episodes()):
+            raise ValueError("These results name no plans. Those of the sonar envs do.")
+        groups = episodes.drop(columns="seed").groupby(["env", "world", "policy", "oracle"])
+        return pd.DataFrame(groups.mean()).assign(episodes=groups.size()).reset_index()
+
+    def scores(self) -> pd.DataFrame:
+        """A suite's `score` for each policy and `set`, its interval, and the share `finished`."""
+        if not (suite := self.suite):
+            raise ValueError('Only a suite has scores. Run compare(suite="real").')
+        return pd.DataFrame(
+            {"policy": policy, "oracle": entry.oracle, "stored": entry.stored, "set": name}
+            | {"score": mean, "low": low, "high": high}
+            | {"finished": entry.finished[suite.sets.get(name, ...)].mean()}
+            for policy, entry in suite.entries(self.sections[0]).items()
+            for name, (mean, low, high) in suite.score(entry).items()
+        )
+
+    def curves(self) -> pd.DataFrame:
+        """A row for each `curve`, policy and point `x`: the mean over episodes, and its interval.
+
+        An episode that has ended keeps its last value.
+        """
+        frames = []
+        for section in self.sections:
+            for chart in section.charts:
+                x, curves = section.curves(chart)
+                for policy, values in curves.items():
+                    names = _names(section, policy=policy) | {"curve": chart.key, "x": x}
+                    frames.append(pd.DataFrame(names | bootstrap(values)._asdict()))
+        return pd.concat(frames, ignore_index=True)
+
+    def plot(self, curve: str | None = None) -> "Figure":
+        """A figure of the mean curves, a column wide, with a panel for each env or set.
+
+        `curve` is one of those in `curves`. By default it is each env's first.
+        """
+        from ..reports.figures import curves_figure
+
+        charts = [(part, chart) for part in self.parts for chart in part.charts]
+        if curve is not None:
+            check_choice("curve", curve, {chart.key: None for _, chart in charts})
+        return curves_figure(
+            [(part, chart) for part, chart in charts if chart.key == (curve or part.charts[0].key)]
+        )
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> None:
+        """Write each curve as PDF and SVG, and the tables as LaTeX and Markdown."""
+        from ..reports.paper import write_figures, write_scores
+
+        write_figures(Path(folder).expanduser(), self.parts)
+        if self.suite:
+            write_scores(Path(folder).expanduser(), self.suite, self.sections[0])
+
     def write_csv(self) -> None:
         """Write `results.csv`."""
         table = self.episodes()
         # A leading apostrophe keeps a spreadsheet from running a name as a formula.
-        table["policy"] = table["policy"].str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
+        for column in {"policy", "world"} & {*table}:
+            table[column] = table[column].str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
         with atomic(self.folder / "results.csv") as scratch:
             table.to_csv(scratch, index=False, float_format="%.10g")
 
@@ -188,12 +152,13 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     return Results.of(folder, store.read_settings(folder), store.read_episodes(folder))
 
 
+def _names(section: Section, **policies: str) -> dict[str, Any]:
+    has_oracle = bool(section.oracles & {*policies.values()})
+    return {"env": section.env_id, **policies, "oracle": has_oracle}
+
+
 def _rows(section: Section, estimate: Estimate, **policies: str) -> list[dict[str, Any]]:
-    names = {
-        "env": section.env_id,
-        **policies,
-        "oracle": bool(section.oracles & {*policies.values()}),
-    }
+    names = _names(section, **policies)
     return [
         names | {"metric": metric.column, "mean": mean, "low": low, "high": high}
         for metric, mean, low, high in zip(section.metrics, *estimate, strict=True)

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -15,25 +15,31 @@ from ....envs.common.checks import check_number
 from ....envs.common.files import locked
 from ...provenance import digest, edited_modules
 from ...registry import simulated_id, split_policies
+from ..reports.page import write_report
+from ..reports.terminal import print_results
 from . import store
-from .match import Job, prepare, run_job
-from .report import write_report
+from .dealing import deal_for
+from .match import Job, Trial, prepare, run_job, with_world
 from .results import Results
-from .terminal import print_results
-from .workers import Map, cluster_workers, local_workers
+from .suite import DEFAULT_POLICIES, load_suite
+from .workers import cluster_workers, local_workers
 
-SUITE = ("SonarExplore-v0", "HomeInteraction-v0", "CareSiteInteraction-v0")
+BOTH_HALVES = ("SonarExplore-v0", "HomeInteraction-v0", "CareSiteInteraction-v0")
 PICTURED_SEEDS = 3
 MAX_EPISODES = 100_000
+
+Play = Callable[[Iterable[Job]], Generator[store.Record, None, None]]
 
 
 def compare(
     env: str | list[str] | tuple[str, ...] | None = None,
     policies: Any = None,
     *,
+    suite: str | None = None,
     episodes: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
+    figures: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     quiet: bool = False,
@@ -46,29 +52,43 @@ def compare(
             keywords the two interaction envs as well.
         policies: What `make_policy` takes: one, a list, or a dict by label. By default the
             baselines. Differences are shown from the first.
+        suite: "real" for the fixed benchmark, which decides the env, its keywords and the seeds.
         episodes: How many each policy runs, on the seeds from `seed` up. By default 10, or 5 on
-            several envs.
-        seed: The first seed.
+            several envs, rounded up so that each plan of a set is met equally often.
+        seed: The first seed. By default 0.
         out: The folder for `results.csv` and `report.html`; by default one under `results/`
             that is named after the settings. Episodes that it already holds are not run again.
+        figures: A folder for the curves as PDF and SVG, and the tables as LaTeX and Markdown.
         jobs: How many processes to use. By default one for each core.
         scheduler: The address of a Dask scheduler, or a cluster object, to run on instead.
         quiet: Print nothing.
         keywords: The env's keywords. A sonar env also takes `start`, the pose (x, y, heading) at
             which every episode starts.
     """
-    check_number("seed", seed, 0, 2**31, whole=True)
     if jobs is not None:
         check_number("jobs", jobs, 1, 1024, whole=True)
-    entrants = _labelled(policies)
-    env = env or (SUITE[0] if entrants or keywords else SUITE)
+    if figures is not None and Path(figures).expanduser().is_file():
+        raise FileExistsError(f"{figures} is a file. Give a folder for the figures.")
+    entrants, remote = _labelled(policies), scheduler is not None
+    console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+    if fixed := suite is not None and load_suite(suite):
+        choices = {"env": env or None, "episodes": episodes, "seed": seed} | keywords
+        if given := [name for name, value in choices.items() if value is not None]:
+            raise ValueError(f"The suite fixes its runs, so leave out {' and '.join(given)}.")
+        env, keywords, seed, episodes = fixed.env, fixed.keywords, fixed.seed, len(fixed.plans)
+        entrants = entrants or _labelled(DEFAULT_POLICIES)
+    env = env or (BOTH_HALVES[0] if entrants or keywords else BOTH_HALVES)
     names = env if isinstance(env, list | tuple) else [env]
     env_ids = list(dict.fromkeys(simulated_id(name) for name in names))
+    deal = deal_for(env_ids, keywords, fixed or None, remote)
+    plans = len(deal.plans) if deal and not fixed else 1
     if episodes is None:
-        episodes = 10 if len(env_ids) == 1 else 5
+        episodes = -(-(10 if len(env_ids) == 1 else 5) // plans) * plans
+    check_number("seed", seed := seed or 0, 0, 2**31, whole=True)
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     seeds = range(seed, seed + episodes)
-    console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+    if episodes % plans:
+        console.print(f"To meet each of the {plans:,} plans equally often, run a multiple of that.")
 
     # This process would run an edited module's old code. New ones import what the files now hold.
     edited = edited_modules()
@@ -77,35 +97,47 @@ def compare(
 
     with ExitStack() as stack:
         spread = here = stack.enter_context(local_workers(jobs, never_here=bool(edited)))
-        if remote := scheduler is not None:
+        if remote:
             spread = stack.enter_context(cluster_workers(scheduler, console))
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
-        trials = [(each, keywords, entrants, seed, remote) for each in env_ids]
+        stand_ins = deal.stand_ins(seeds[0]) if deal else {}
+        trials = [
+            (Trial(each, keywords, entrants, seeds[0], remote, stand_ins),) for each in env_ids
+        ]
         prepared = here(prepare, trials) if edited or len(trials) > 1 else [prepare(*trials[0])]
         matches = {match.jobs[0].env_id: match for match in prepared}
-        settings = {each: matches[each].settings for each in env_ids}
+        named = {"suite": fixed.name} if fixed else {}
+        settings = {each: matches[each].settings | named for each in env_ids}
         entries = [job for each in env_ids for job in matches[each].jobs]
         folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()
         stack.enter_context(locked(folder))
         store.claim(folder, settings)
-        _set_aside_outdated(entries, folder, spread, console)
-        records = _run_missing(entries, seeds, folder, spread, console)
+
+        def play(jobs: Iterable[Job]) -> Generator[store.Record, None, None]:
+            dealt = (with_world(job, deal.member(job.seed)) if deal else job for job in jobs)
+            return spread(run_job, ((job,) for job in dealt))
+
+        _set_aside_outdated(entries, folder, play, console)
+        records = _run_missing(entries, seeds, folder, play, console)
         results = Results.of(folder, settings, [each for each in records if each["seed"] in seeds])
         write_report(results)
     if not quiet:
         print_results(results)
+    if figures is not None:
+        results.save_figures(figures)
+        console.print(f"Wrote figures and tables to {figures}", soft_wrap=True)
     return results
 
 
 def _run_missing(
-    entries: list[Job], seeds: range, folder: Path, spread: Map, console: Console
+    entries: list[Job], seeds: range, folder: Path, play: Play, console: Console
 ) -> list[store.Record]:
     """Run and store the episodes that `folder` lacks, and give all that it then holds."""
     settings, records = store.read_settings(folder), store.read_episodes(folder)
     stored = {(record["env"], record["policy"], record["seed"]) for record in records}
     # Seed by seed, so that an interrupted run has treated all policies alike.
     jobs = [
-        (job._replace(seed=seed, keep_picture=seed in seeds[:PICTURED_SEEDS]),)
+        job._replace(seed=seed, keep_picture=seed in seeds[:PICTURED_SEEDS])
         for seed in seeds
         for job in entries
         if (job.env_id, job.label, seed) not in stored
@@ -118,7 +150,7 @@ def _run_missing(
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     csv_due = 0.0
     try:
-        with progress, closing(spread(run_job, jobs)) as finished:
+        with progress, closing(play(jobs)) as finished:
             bar = progress.add_task("Episodes", total=total, completed=done)
             for record in finished:
                 store.save_episode(folder, record)
@@ -136,7 +168,7 @@ def _run_missing(
     return records
 
 
-def _set_aside_outdated(entries: list[Job], folder: Path, spread: Map, console: Console) -> None:
+def _set_aside_outdated(entries: list[Job], folder: Path, play: Play, console: Console) -> None:
     """Rerun one stored episode of each user's policy. If it differs, none of them holds any more.
 
     No digest covers all that users' code can read. The longest episode gives it the most chances.
@@ -148,8 +180,8 @@ def _set_aside_outdated(entries: list[Job], folder: Path, spread: Map, console: 
     for record in sorted(records, key=lambda each: (each["metrics"]["steps"], -each["seed"])):
         if (key := (record["env"], record["policy"])) in foreign:
             stored.setdefault(key, []).append(record)
-    jobs = [(foreign[key]._replace(seed=each[-1]["seed"]),) for key, each in stored.items()]
-    for again in spread(run_job, jobs):
+    jobs = [foreign[key]._replace(seed=each[-1]["seed"]) for key, each in stored.items()]
+    for again in play(jobs):
         records = stored[again["env"], again["policy"]]
         if any(again[part] != records[-1].get(part) for part in ("actions", "metrics")):
             console.print(
@@ -180,6 +212,7 @@ def _labelled(policies: Any) -> dict[str, Any]:
 
 def _default_folder(settings: store.Settings, seeds: range) -> Path:
     """The same folder for the same comparison, and another for any other."""
-    name = next(iter(settings)).rpartition("/")[2] if len(settings) == 1 else "suite"
+    (env_id, first), *others = settings.items()
+    name = "envs" if others else first.get("suite") or env_id.rpartition("/")[2]
     key = digest(json.dumps([settings, seeds.start, seeds.stop], sort_keys=True))
     return Path("results") / f"{name}-{key[:8]}"

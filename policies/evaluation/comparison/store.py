@@ -87,7 +87,9 @@ def read_episodes(folder: Path) -> list[Record]:
 
 def _conflicts(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """What keeps two runs on one env from sharing a folder. More policies or seeds do not."""
-    found = changes(old["keywords"], new["keywords"])
+    found = changes(
+        *(each["keywords"] | {"suite": each.get("suite", "none")} for each in (old, new))
+    )
     for key, kind in (("files", ""), ("policies", "policy ")):
         found += [
             f"{kind}{name} has changed"

@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -18,7 +18,7 @@ from rich.console import Console
 from ....envs.common.checks import require_extra
 from ... import provenance
 
-Calls = Sequence[tuple[Any, ...]]
+Calls = Iterable[tuple[Any, ...]]
 Map = Callable[[Callable[..., Any], Calls], Generator[Any, None, None]]
 """Calls a function with each tuple of arguments, and yields each result as it is ready."""
 
@@ -44,9 +44,9 @@ def local_workers(jobs: int | None, *, never_here: bool = False) -> Iterator[Map
             return made
 
         def spread(function: Callable[..., Any], calls: Calls) -> Generator[Any, None, None]:
-            if not calls or (count == 1 and not never_here):
+            if count == 1 and not never_here:
                 return (function(*arguments) for arguments in calls)
-            return _unordered(pool(), 2 * count, function, calls)
+            return _unordered(pool, 2 * count, function, calls)
 
         yield spread
 
@@ -87,14 +87,14 @@ def cluster_workers(scheduler: Any, console: Console) -> Iterator[Map]:
             if release != (ours := provenance.release()):
                 has = f"scoutgym {release}" if isinstance(release, str) else "no working scoutgym"
                 raise ValueError(f"The worker {worker} has {has}. Install this one there: {ours}.")
-        yield partial(_unordered, client.get_executor(pure=False), CLUSTER_SLOTS)
+        yield partial(_unordered, cache(lambda: client.get_executor(pure=False)), CLUSTER_SLOTS)
 
 
 def _unordered(
-    executor: Executor, slots: int, function: Callable[..., Any], calls: Calls
+    executor: Callable[[], Executor], slots: int, function: Callable[..., Any], calls: Calls
 ) -> Generator[Any, None, None]:
     """Only `slots` calls are handed over at a time, since each carries a whole env."""
-    submitted = (executor.submit(function, *arguments) for arguments in calls)
+    submitted = (executor().submit(function, *arguments) for arguments in calls)
     running = set(islice(submitted, slots))
     while running:
         done, running = wait(running, return_when=FIRST_COMPLETED)

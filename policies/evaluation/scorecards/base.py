@@ -28,15 +28,19 @@ class Chart:
     title: str
     x_label: str
     y_label: str
+    is_timed: bool = False
+    """Whether all episodes span the same x, so that no policy's long tail needs to be cut."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """One episode's metrics by column, its (x, y) curves by key, and an RGB picture of its end."""
+    """One episode's metrics by column, its (x, y) curves by key, an RGB picture of its end, and
+    the name of its plan."""
 
     metrics: dict[str, float]
     curves: dict[str, tuple[list[float], list[float]]] = field(default_factory=dict)
     picture: NDArray[np.uint8] | None = None
+    world: str | None = None
 
 
 class Scorecard(ABC):
@@ -50,9 +54,9 @@ class Scorecard(ABC):
     legend: str = ""
     """What the picture shows."""
 
-    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
+    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
         self.env: Any = env.unwrapped
-        self.info = info
+        self.info, self.policy = info, policy
 
     def record(self, info: dict[str, Any]) -> None:
         """Take note of one step."""

@@ -1,5 +1,6 @@
 """What is measured in an interaction episode: the paper's figures 5 to 7."""
 
+import math
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -10,6 +11,8 @@ from ....envs.interaction.rules import DAY
 from .base import Chart, Metric, Score, Scorecard
 
 CHECKPOINTS = 28
+MOMENTS = 997
+"""When a policy's forecast is judged. It is a prime, so that they fall on every time of day."""
 FINAL_CELLS, CHECKPOINT_CELLS = 1_500_000, 60_000
 """The most nodes × minutes on which a model is judged. Past it, a fixed sample of the minutes."""
 
@@ -34,32 +37,46 @@ class InteractionScorecard(Scorecard):
 
     metrics = (
         Metric("interactions", "Interactions", ",.0f"),
-        Metric("model_error", "Model error", ".2f", higher_is_better=False),
-        Metric("expected_people", "Expected people", ".2f", higher_is_better=None),
-        Metric("true_people", "True people", ".2f", higher_is_better=None),
+        Metric("forecast_error", "Policy's forecast: error", ".2f", higher_is_better=None),
+        Metric("forecast_people", "Policy's forecast: people", ".2f", higher_is_better=None),
+        Metric("true_people", "People really there", ".2f", higher_is_better=None),
+        Metric("model_error", "Env's FreMEn: error", ".2f", higher_is_better=None),
+        Metric("expected_people", "Env's FreMEn: nodes over 0.5", ".2f", higher_is_better=None),
     )
-    charts = (
-        Chart("interactions", "Interactions (the paper's figure 5)", "days", "interactions"),
-        Chart("model_error", "Model error (figure 6)", "days", "squared error per minute"),
-        Chart("expected_people", "Expected people (figure 7)", "days", "nodes forecast above 0.5"),
+    charts = tuple(
+        Chart(key, title, "days", y_label, is_timed=True)
+        for key, title, y_label in (
+            ("interactions", "Interactions (the paper's figure 5)", "interactions"),
+            ("model_error", "Error of the env's FreMEn (figure 6)", "squared error per minute"),
+            (
+                "expected_people",
+                "People that the env's FreMEn expects (figure 7)",
+                "nodes over 0.5",
+            ),
+        )
     )
     note = (
-        "People are simulated unless presence names a log. Model error and expected people "
-        "describe the env's FreMEn models, judged on the whole episode; true people is the mean "
-        "number of occupied nodes. With stay=true a policy remains while someone is there, a rule "
-        "that the paper omits."
+        "People are simulated unless presence names a log. A policy's forecast is the one that it "
+        "acts on, judged against the next minute's truth; a dash means that it has none. The env "
+        "also fits FreMEn to the visits of every policy, used or not. Those columns say how well "
+        "the visits sampled the site, and not how good the policy is. With stay=true a policy "
+        "remains while someone is there, a rule that the paper omits."
     )
 
-    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
-        super().__init__(env, info)
+    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
+        super().__init__(env, info, policy)
         self._interval, self._due = self.env.rules.minutes / CHECKPOINTS, 0.0
         self._sample = self._truth(CHECKPOINT_CELLS)
         self._rows: list[tuple[float, ...]] = []
+        self._forecasts: dict[int, NDArray[np.float64]] = {}
+        self._next_moment = 1.0
         self.record(info)
 
     def record(self, info: dict[str, Any]) -> None:
         """Take note of one step."""
         self.info = info
+        if self._next_moment <= info["minutes"] < self.env.rules.minutes:
+            self._note_forecast(int(info["minutes"]))
         if info["minutes"] >= self._due:
             self._rows.append(self._measure(self._sample))
             self._due = (info["minutes"] // self._interval + 1) * self._interval
@@ -71,13 +88,36 @@ class InteractionScorecard(Scorecard):
         days, *columns = map(list, zip(*rows, strict=True))
         curves = {chart.key: (days, ys) for chart, ys in zip(self.charts, columns, strict=True)}
         metrics = {key: ys[-1] for key, (_, ys) in curves.items()}
-        return Score(metrics | {"true_people": final.total(final.truth)}, curves)
+        return Score(metrics | {"true_people": final.total(final.truth)} | self._own(), curves)
+
+    def _note_forecast(self, minute: int) -> None:
+        """Ask the policy for the minute that has just come, of which it has seen nothing yet."""
+        interval = self.env.rules.minutes / MOMENTS
+        self._next_moment = (minute // interval + 1) * interval
+        if chances := getattr(self.policy, "chances", None):
+            self._forecasts[minute] = np.array(chances(minute), float)
+        elif getattr(self.policy, "acts_on_fremen", False):
+            self._forecasts[minute] = self.env.forecast([minute])[:, 0]
+
+    def _own(self) -> dict[str, float]:
+        """The squared error of the policy's own forecasts, and the people that they add up to."""
+        if not self._forecasts:
+            return {"forecast_error": math.nan, "forecast_people": math.nan}
+        sample, chances = (
+            self._at(np.array([*self._forecasts])),
+            np.array([*self._forecasts.values()]).T,
+        )
+        error = sample.total((chances - sample.truth) ** 2)
+        return {"forecast_error": error, "forecast_people": sample.total(chances)}
 
     def _truth(self, cells: int) -> Sample:
         length = self.env.rules.minutes
         minutes, count = np.arange(length), cells // len(self.env.site.names)
         if length > count:
             minutes = np.sort(np.random.default_rng(0).choice(length, count, replace=False))
+        return self._at(minutes)
+
+    def _at(self, minutes: NDArray[np.int64]) -> Sample:
         presence = self.env.presence
         truth, recorded = map(np.asfortranarray, (presence.at(minutes), presence.recorded(minutes)))
         return Sample(minutes, truth, recorded, recorded.sum(axis=1).clip(1))

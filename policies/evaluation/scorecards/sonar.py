@@ -31,8 +31,8 @@ class SonarScorecard(Scorecard):
 
     legend = LEGEND
 
-    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
-        super().__init__(env, info)
+    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
+        super().__init__(env, info, policy)
         self.infos = [info]
         body, steps = self.env.body, self.env.simulation.episode.rules.max_steps
         longest_step = math.pi / body.turn_rate + STRIDE / body.speed + scan_duration(body)
@@ -63,7 +63,7 @@ class SonarScorecard(Scorecard):
         curves["coverage"] = self.series("time"), self.series("coverage", 100)
         bumps = np.flatnonzero(np.diff(self.series("collisions"))) + 1
         picture = portrait(self.env.simulation, path, bumps)
-        return Score(metrics, curves, picture)
+        return Score(metrics, curves, picture, self.infos[0].get("world"))
 
 
 class ExploreScorecard(SonarScorecard):
@@ -74,8 +74,8 @@ class ExploreScorecard(SonarScorecard):
         Chart("coverage_by_distance", "Coverage over distance", "metres driven", "% of the floor"),
     )
 
-    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any]) -> None:
-        super().__init__(env, info)
+    def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
+        super().__init__(env, info, policy)
         self.mark = min(MARK, self.env.settings.coverage_goal)
         percent = f"{100 * self.mark:g}"
         self.metrics = (
@@ -103,7 +103,7 @@ class NavigateScorecard(SonarScorecard):
     metrics = (
         Metric("spl", "SPL", ".3f"),
         Metric("success", "Success", ".0%"),
-        Metric("path_ratio", "Path over shortest, if arrived", ".2f", higher_is_better=False),
+        Metric("path_ratio", "Path as a multiple of the shortest", ".2f", higher_is_better=False),
         Metric("time_to_goal", "Time to goal (s)", ",.0f", higher_is_better=False),
         *_SHARED,
     )
@@ -113,6 +113,7 @@ class NavigateScorecard(SonarScorecard):
     )
     note = (
         "SPL is success weighted by path length: shortest over driven, and 0 for a failure. "
+        "The multiple of the shortest path counts arrivals only. "
         f"In the time to goal, a failure {_FAILURES}"
     )
 

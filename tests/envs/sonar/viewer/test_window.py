@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -115,3 +116,16 @@ def test_utility_rises_toward_a_far_goal_and_drawing_leaves_the_map_alone():
     row, column = find(panels(env)[3], PURPLE).astype(int)
     assert utility[row, column + 20] > utility[row, column - 20]
     assert env.unwrapped.map.grid is grid
+
+
+def test_the_world_shows_what_was_seen_and_the_policys_route():
+    env = make(world=np.zeros((100, 200)), start=(5, 5, 0))
+    for _ in range(8):
+        env.step(AHEAD)
+    env.render()
+    env.unwrapped.viewer.policy = SimpleNamespace(route=lambda: [(0, 0), (10, 0)])
+    world = panels(env)[0]
+    metre = WIDTH / 20.8
+    assert find(world, (0, 114, 178)) == pytest.approx((HEIGHT / 2, WIDTH / 2), abs=2)
+    left = np.argwhere((world == (214, 240, 218)).all(axis=-1))[:, 1].min()
+    assert left == pytest.approx((0.4 + 5 - 3.2) * metre, abs=4)

@@ -1,13 +1,15 @@
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
 import distributed
+import numpy as np
 import pandas as pd
 import pytest
 from rich.console import Console
 
-from scoutgym.policies import provenance
+from scoutgym.policies import compare, provenance
 from scoutgym.policies.evaluation.comparison import store
 from scoutgym.policies.evaluation.comparison.workers import cluster_workers
 
@@ -83,3 +85,23 @@ def test_a_job_that_kills_its_workers_ends_the_run(cluster, monkeypatch):
         pytest.raises(distributed.KilledWorker),
     ):
         list(spread(os._exit, [(1,)]))
+
+
+def test_a_set_and_a_wrapped_model_travel_to_workers_in_another_folder(cluster, write):
+    Path("maps").mkdir()
+    for width in (30, 40):
+        np.save(f"maps/{width}.npy", np.zeros((30, width), bool))
+    write(
+        "mine.py",
+        """
+        from scoutgym.policies import Wrapped
+        from scoutgym.wrappers import DiscreteActions
+
+        agent = Wrapped(lambda obs: 3 * int(obs["sonar"].argmax()), DiscreteActions)
+        """,
+    )
+    provenance.release.cache_clear()
+    run = partial(compare, policies="mine:agent", world="maps", episodes=2, max_steps=4, quiet=True)
+    remote = run(out="remote", scheduler=cluster.scheduler_address, jobs=1).episodes()
+    pd.testing.assert_frame_equal(remote, run(out="local", jobs=1).episodes())
+    assert list(remote.world) == ["30", "40"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from scoutgym.policies.evaluation.comparison.statistics import bootstrap, mean_curve
+from scoutgym.policies.evaluation.comparison.statistics import bootstrap
 
 
 def test_intervals_match_scipy():
@@ -33,8 +33,3 @@ def test_an_interval_holds_the_mean_and_stays_within_the_samples(samples):
 def test_undefined_values_are_left_out_and_one_value_gives_no_interval():
     mean, low, _ = bootstrap([[1, np.nan, np.nan], [3, 5, np.nan], [np.nan] * 3])
     np.testing.assert_array_equal([mean, low], [[2, 5, np.nan], [1, np.nan, np.nan]])
-
-
-def test_a_curve_that_has_ended_keeps_its_last_value():
-    curves = [[[0, 2], [0, 1]], [[0, 4], [0, 0.5]]]
-    np.testing.assert_allclose(mean_curve(curves, np.array([1, 2, 4])).mean, [0.3125, 0.625, 0.75])

@@ -3,14 +3,16 @@ import io
 import re
 from dataclasses import asdict
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from rich.console import Console
 
-from scoutgym.policies.evaluation.comparison.report import write_report
 from scoutgym.policies.evaluation.comparison.results import Results
-from scoutgym.policies.evaluation.comparison.terminal import print_results
+from scoutgym.policies.evaluation.reports.page import write_report
+from scoutgym.policies.evaluation.reports.tables import differences_table, means_table
+from scoutgym.policies.evaluation.reports.terminal import print_results
 from scoutgym.policies.evaluation.scorecards.base import Chart, Metric
 
 NAMES = ["seer", "<script>alert(1)</script>", "=1+1", "[bold]x[/] :smile: $\\bad$"]
@@ -55,11 +57,45 @@ def test_pairing_finds_a_difference_that_the_separate_intervals_hide(results):
 def test_an_oracle_is_neither_the_best_nor_the_reference(results):
     (section,) = results.sections
     assert section.reference == NAMES[1]
-    assert [row[0].verdict for row in section.mean_cells.values()] == ["", "best", "", ""]
-    assert [row[0].verdict for row in section.difference_cells.values()] == [
-        "better",
-        *["worse"] * 2,
-    ]
+    assert [row[0].verdict for row in means_table(section).rows.values()] == ["", "best", "", ""]
+    verdicts = [row[0].verdict for row in differences_table(section).rows.values()]
+    assert verdicts == ["better", "worse", "worse"]
+
+
+def test_a_lead_within_the_interval_is_not_bold(results):
+    (section,) = results.sections
+    for seed, record in section.records[NAMES[2]].items():
+        record["metrics"]["time"] += 5 * (-1) ** seed
+    assert [row[0].verdict for row in means_table(section).rows.values()] == [""] * 4
+
+
+def test_curves_are_means_over_episodes_that_keep_their_last_value(results):
+    curve = results.curves().query("policy == @NAMES[2]")
+    expected = np.mean([np.minimum(2 * curve.x / end, 2) for end in range(1, 7)], axis=0)
+    np.testing.assert_allclose(curve["mean"], expected)
+    assert (curve.low <= curve["mean"]).all() and (curve["mean"] <= curve.high).all()
+    (axes,) = results.plot().axes
+    np.testing.assert_allclose(axes.lines[2].get_ydata(), expected)
+    with pytest.raises(ValueError, match="Choose from: curve"):
+        results.plot("coverage")
+
+
+def test_a_policy_that_gets_nowhere_does_not_squeeze_the_curves(results):
+    for record in results.sections[0].records[NAMES[1]].values():
+        record["curves"]["curve"] = [[0, 100], [0, 1]]
+    assert 5 < results.plot().axes[0].get_xlim()[1] < 8
+    assert results.curves().x.max() == 100
+
+
+def test_files_for_a_paper_fit_a_column_and_keep_names_as_text(results):
+    results.save_figures("paper")
+    assert b"/Type3" not in (pdf := Path("paper/Toy-v0-curve.pdf").read_bytes())
+    assert b"/MediaBox [ 0 0 244.8 " in pdf
+    assert ElementTree.parse("paper/Toy-v0-curve.svg").getroot().get("width") == "244.8pt"
+    latex, markdown = (Path(f"paper/Toy-v0.{kind}").read_text("utf-8") for kind in ("tex", "md"))
+    assert r"{[}bold]x{[}/] :smile: \$\textbackslash{}bad\$ & 2,503 & -- &" in latex
+    assert r"\textbf{2,501}" in latex
+    assert r"| \<script\>alert(1)\</script\> | **2,501** (" in markdown
 
 
 def test_the_page_needs_no_other_file_and_names_stay_text(results):
@@ -84,5 +120,5 @@ def test_the_terminal_shows_every_figure_whole_in_80_columns(results):
     assert "…" not in text
     assert text.count("seer") == text.count("seer (oracle)") > 1
     assert all(name in text for name in NAMES)
-    for row in results.sections[0].mean_cells.values():
+    for row in means_table(results.sections[0]).rows.values():
         assert all(cell.mean in text and cell.interval in text for cell in row)

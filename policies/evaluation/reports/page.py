@@ -1,0 +1,56 @@
+"""The results as one web page that needs no other file."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+from ....envs.common.files import atomic
+from ..comparison.results import Results
+from ..comparison.section import Section
+from .tables import differences_table, means_table, plans_table, scores_table
+
+
+def write_report(results: Results) -> None:
+    """Write `report.html`."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    scores = results.suite and scores_table(results.suite, results.sections[0])
+    parts = [_part(section) for section in results.parts]
+    page = templates.get_template("page.jinja").render(parts=parts, scores=scores)
+    with atomic(results.folder / "report.html") as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _part(section: Section) -> dict[str, Any]:
+    """What the template shows of one section."""
+    from matplotlib import rc_context
+
+    from .figures import STYLE, colours_of, curves_figure
+
+    charts, pictures = [], {}
+    for chart in section.charts:
+        with rc_context(STYLE):
+            figure, buffer = curves_figure([(section, chart)], legend=False), io.BytesIO()
+            figure.savefig(buffer, format="svg", metadata={"Date": None})
+        charts.append((chart, base64.b64encode(buffer.getvalue()).decode()))
+    for policy, by_seed in section.records.items():
+        for seed, record in by_seed.items():
+            if record["picture"]:
+                pictures.setdefault(seed, {})[policy] = record
+    return {
+        "section": section,
+        "means": means_table(section),
+        "differences": differences_table(section),
+        "plans": plans_table(section),
+        "colours": colours_of(section),
+        "charts": charts,
+        "pictures": pictures,
+    }
