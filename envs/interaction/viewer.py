@@ -1,4 +1,4 @@
-"""The picture of an episode: the graph above, and below it a strip of forecast against truth."""
+"""The picture of an episode: the graph above, and below it strips of forecast against truth."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -12,20 +12,19 @@ from .rules import DAY, WEEK, TravelRules
 from .sites import Site
 from .truth.presence import Presence
 
-SIZE = (960, 640)
-GRAPH = pygame.Rect(70, 55, 820, 240)
-"""Where the nodes' centres may lie."""
-STRIP = pygame.Rect(130, 362, 810, 200)
-STRIP_MINUTES = 2
-"""Minutes to a pixel of the strip, whose middle is now."""
+MAX_NAMED = 14
+"""Past this many nodes the picture is larger, and the graph shows their indices, not names."""
+MAX_ROWS = 120
+"""Past this many nodes, the strips show those nearest to the robot."""
+STRIP_MINUTES = 1620
+"""What a strip spans. Its middle is now."""
 
 PROBABILITY = ramp((232, 238, 245), (140, 186, 222), (33, 102, 172))
 PERSON: Colour = (230, 110, 20)
 ROBOT: Colour = (20, 140, 80)
 EDGE: Colour = (196, 199, 204)
+INDEX: Colour = (33, 102, 172)
 GAP: Colour = (150, 150, 150)
-MAX_LABELLED = 24
-"""Past this many nodes, names and numbers would cover each other."""
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -49,10 +48,18 @@ class SiteViewer:
 
     def __init__(self, site: Site, rules: TravelRules, mode: str | None, fps: float) -> None:
         self.site, self.rules, nodes = site, rules, len(site.names)
-        self.canvas = Canvas(SIZE, "scoutgym", mode, fps)
-        self.labelled = nodes <= MAX_LABELLED
-        self.radius = 21 if self.labelled else int(np.clip(100 / nodes**0.5, 3, 14))
-        self.points = _layout(self.site, 100 if self.labelled else 0)
+        self.named, rows = nodes <= MAX_NAMED, min(nodes, MAX_ROWS)
+        if self.named:
+            width, self.radius, graph = 960, 21, pygame.Rect(70, 55, 820, 240)
+            self._strips, self._row_height = [pygame.Rect(130, 362, 810, 200)], 200 / nodes
+        else:
+            width, graph = 1280, pygame.Rect(35, 35, 1200, 340)
+            self.radius, columns = int(np.clip(150 / nodes**0.5, 3, 14)), -(-rows // 30)
+            pitch, self._row_height = (width - 8) // columns, 14
+            size = pitch - 160, 14 * -(-rows // columns)
+            self._strips = [pygame.Rect((162 + pitch * n, 426), size) for n in range(columns)]
+        self.canvas = Canvas((width, self._strips[0].bottom + 78), "scoutgym", mode, fps)
+        self.points = _layout(site, graph, 100 if self.named else 3.1 * self.radius)
         self._draw_background()
         self._background = self.canvas.surface.copy()
 
@@ -61,7 +68,7 @@ class SiteViewer:
         rules, (node, minute, interactions, _, presence, source) = self.rules, snapshot
         self.canvas.surface.blit(self._background, (0, 0))
         self._draw_nodes(snapshot)
-        self._draw_strip(snapshot)
+        self._draw_strips(snapshot)
         if presence.gaps is not None:
             self.canvas.swatch(GAP, self._legend_end, "no record")
         weekday, time = divmod((rules.week_start + minute) % WEEK, DAY)
@@ -83,22 +90,20 @@ class SiteViewer:
             drop = points[end, 1] - points[start, 1]
             pull[[start, end]] += drop, -drop
             pygame.draw.aaline(canvas.surface, EDGE, points[start], points[end])
-            if self.site.seconds is not None and self.labelled:
+            if self.site.seconds is not None and self.named:
                 middle = (points[start] + points[end]) / 2
                 canvas.text(f"{trips[start, end]}", (middle[0], middle[1]), 16, MUTED, "center")
-        if self.labelled:
-            for node, (name, (x, y)) in enumerate(zip(self.site.names, points, strict=True)):
-                offset = (self.radius + 15) * (-1 if pull[node] > 0 else 1)
-                canvas.text(_shortened(name), (x, y + offset), 17, INK, "center")
-                row = STRIP.top + (node + 0.5) * STRIP.height / len(points)
-                size = min(17, 4 + STRIP.height // len(points))
-                canvas.text(_shortened(name), (STRIP.left - 8, row), size, INK, "midright")
-        y = STRIP.bottom + 35
-        x = canvas.legend(PROBABILITY, (STRIP.left, y), "FreMEn's forecast: 0", "1")
+        for node, (x, y) in enumerate(points if self.named else ()):
+            offset = (self.radius + 15) * (-1 if pull[node] > 0 else 1)
+            canvas.text(_shortened(self.site.names[node], 16), (x, y + offset), 17, INK, "center")
+        left, right, y = self._strips[0].left, self._strips[-1].right, self._strips[0].bottom + 35
+        x = canvas.legend(PROBABILITY, (left, y), "FreMEn's forecast: 0", "1")
         x = canvas.swatch(PERSON, (x + 10, y), "someone is there")
         self._legend_end = canvas.swatch(ROBOT, (x + 10, y), "the robot") + 10, y
-        timed = "trips in minutes" if self.site.seconds is not None else "any move takes a minute"
-        canvas.text(timed, (STRIP.right, y), 16, MUTED, "midright")
+        note = "trips in minutes" if self.named else "a node's number is its action"
+        note = "any move takes a minute" if self.site.seconds is None else note
+        note = f"the {MAX_ROWS} nodes nearest to the robot" if len(points) > MAX_ROWS else note
+        canvas.text(note, (right, y), 16, MUTED, "midright")
 
     def _draw_nodes(self, snapshot: SiteSnapshot) -> None:
         surface, radius = self.canvas.surface, self.radius
@@ -106,48 +111,64 @@ class SiteViewer:
         forecasts, occupied = snapshot.forecast(now)[:, 0], snapshot.presence.at(now)[:, 0]
         for x, y in self.points[~snapshot.presence.recorded(now)[:, 0]]:
             self.canvas.text("?", (x + 1.6 * radius, y - radius / 2), radius + 5, GAP, "center")
-        for (x, y), probability, someone in zip(self.points, forecasts, occupied, strict=True):
+        for node, ((x, y), probability) in enumerate(zip(self.points, forecasts, strict=True)):
             pygame.draw.aacircle(surface, MUTED, (x, y), radius)
             pygame.draw.aacircle(surface, PROBABILITY[int(255 * probability)], (x, y), radius - 1)
-            if self.labelled:
-                colour = PAPER if probability > 0.7 else INK
-                self.canvas.text(f"{probability:.2f}", (x, y), 18, colour, "center")
-            if someone:
-                _draw_person(surface, x + 1.4 * radius, y - radius / 2, max(radius / 4, 2))
+            if radius >= 10:
+                text, size = (f"{probability:.2f}", 18) if self.named else (str(node), radius + 4)
+                self.canvas.text(text, (x, y), size, PAPER if probability > 0.7 else INK, "center")
+        for x, y in self.points[occupied]:
+            _draw_person(surface, x + 1.4 * radius, y - radius / 2, max(radius / 4, 2))
         pygame.draw.aacircle(surface, ROBOT, self.points[snapshot.node], radius + 6, 4)
 
-    def _draw_strip(self, snapshot: SiteSnapshot) -> None:
-        robot, minute, presence = snapshot.node, snapshot.minute, snapshot.presence
-        rules, surface, nodes = self.rules, self.canvas.surface, len(self.points)
-        minutes = minute + STRIP_MINUTES * (np.arange(STRIP.width) - STRIP.width // 2)
+    def _draw_strips(self, snapshot: SiteSnapshot) -> None:
+        robot, presence, canvas = snapshot.node, snapshot.presence, self.canvas
+        rules, width = self.rules, self._strips[0].width
+        minutes = snapshot.minute + (np.arange(width) - width // 2) * STRIP_MINUTES // width
         inside = (minutes >= 0) & (minutes < rules.minutes)
         levels = (snapshot.forecast(minutes) * 255).astype(np.uint8)
         within = minutes.clip(0, rules.last_minute)
         truth = (presence.at(within) + 2 * ~presence.recorded(within)) * inside
         # Each node has a row of five bands: three of forecast, one of truth, and a gap.
         palette = [*PROBABILITY[:253].tolist(), GAP, PERSON, PAPER]
-        bands = np.full((nodes, 5, STRIP.width), 255, np.uint8)
+        bands = np.full((len(levels), 5, width), 255, np.uint8)
         bands[:, :3] = np.where(inside, np.minimum(levels, 252), 255)[:, None]
         bands[:, 3] = 255 - truth
-        if nodes > MAX_LABELLED:  # a row is too thin for bands
-            bands = np.where(truth, bands[:, 3], bands[:, 0])
-        picture = pygame.image.frombytes(
-            bands.tobytes(), (STRIP.width, bands.size // STRIP.width), "P"
-        )
-        picture.set_palette(palette)
-        surface.blit(pygame.transform.scale(picture, STRIP.size), STRIP)
+        others = np.arange(len(levels)) != robot
+        shown = np.sort((rules.trips[robot] * others).argsort(kind="stable")[:MAX_ROWS])
+        for strip, nodes in zip(
+            self._strips, np.array_split(shown, len(self._strips)), strict=True
+        ):
+            picture = pygame.image.frombytes(bands[nodes].tobytes(), (width, 5 * len(nodes)), "P")
+            picture.set_palette(palette)
+            size = width, round(len(nodes) * self._row_height)
+            canvas.surface.blit(pygame.transform.scale(picture, size), strip)
+            self._draw_clock(strip, snapshot.minute)
+            for row, node in enumerate(nodes):
+                y, name = strip.top + (row + 0.4) * self._row_height, self.site.names[node]
+                colour, size = ROBOT if node == robot else INK, 17 if self.named else 15
+                at = strip.left - (8 if self.named else 30), y
+                canvas.text(
+                    _shortened(name, 16 if self.named else 20), at, size, colour, "midright"
+                )
+                if not self.named:
+                    canvas.text(str(node), (strip.left - 4, y), size, INDEX, "midright")
+                if node == robot:
+                    pygame.draw.aacircle(canvas.surface, ROBOT, (strip.centerx, y), 5)
 
-        for hour in range(-(-minutes[0] // 60), minutes[-1] // 60 + 1):
-            # The log may start at any minute, so the ticks are placed by the local clock.
-            local = hour + rules.week_start // 60
-            x = STRIP.centerx + (60 * hour - rules.week_start % 60 - minute) // STRIP_MINUTES
-            if local % 3 == 0 and STRIP.left + 15 < x < STRIP.right - 15:
-                pygame.draw.line(surface, MUTED, (x, STRIP.bottom - 2), (x, STRIP.bottom + 3))
-                self.canvas.text(f"{local % 24:02}:00", (x, STRIP.bottom + 6), 16, MUTED, "midtop")
-        pygame.draw.line(surface, INK, (STRIP.centerx, STRIP.top - 4), STRIP.midbottom)
-        self.canvas.text("now", (STRIP.centerx, STRIP.top - 5), 16, INK, "midbottom")
-        row = STRIP.top + (robot + 0.4) * STRIP.height / nodes
-        pygame.draw.aacircle(surface, ROBOT, (STRIP.centerx, row), 5)
+    def _draw_clock(self, strip: pygame.Rect, minute: int) -> None:
+        surface, step = self.canvas.surface, 180 if strip.width > 400 else 360
+        local = minute + self.rules.week_start  # a log may start at any minute
+        for tick in range(
+            local - local % step - STRIP_MINUTES // 2 // step * step, local + DAY, step
+        ):
+            x = strip.centerx + (tick - local) * strip.width // STRIP_MINUTES
+            if strip.left + 15 < x < strip.right - 15:
+                pygame.draw.line(surface, MUTED, (x, strip.bottom - 2), (x, strip.bottom + 3))
+                at, size = (x, strip.bottom + 6), 14 + 2 * (strip.width > 200)
+                self.canvas.text(f"{tick % DAY // 60:02}:00", at, size, MUTED, "midtop")
+        pygame.draw.line(surface, INK, (strip.centerx, strip.top - 4), strip.midbottom)
+        self.canvas.text("now", (strip.centerx, strip.top - 5), 16, INK, "midbottom")
 
 
 def _draw_person(surface: pygame.Surface, x: float, y: float, size: float) -> None:
@@ -156,8 +177,9 @@ def _draw_person(surface: pygame.Surface, x: float, y: float, size: float) -> No
     pygame.draw.aacircle(surface, PERSON, (x, y - size - 1), size)
 
 
-def _shortened(name: str) -> str:
-    return name if len(name) <= 16 else f"{name[:15]}…"
+def _shortened(name: str, most: int) -> str:
+    """Names often differ only at their ends, so the middle goes."""
+    return name if len(name) <= most else f"{name[: most - 6]}…{name[-5:]}"
 
 
 def _edges(site: Site) -> list[tuple[int, int]]:
@@ -169,29 +191,37 @@ def _edges(site: Site) -> list[tuple[int, int]]:
     return list(zip(*minimum_spanning_tree(site.seconds + 1).nonzero(), strict=True))
 
 
-def _layout(site: Site, spacing: float) -> NDArray[np.float64]:
-    """The site's own positions stretched over GRAPH, or a ring; crowded nodes are pushed apart."""
+def _layout(site: Site, area: pygame.Rect, spacing: float) -> NDArray[np.float64]:
+    """The site's positions stretched over `area`, with crowded nodes pushed `spacing` apart.
+
+    Without positions, a few nodes form a ring, and more a grid.
+    """
+    from scipy.spatial import KDTree  # slow to import
+
     count = len(site.names)
-    if site.positions is None:
-        angles = np.linspace(-np.pi, np.pi, count, endpoint=False)
-        points = np.c_[np.cos(angles), np.sin(angles)]
-    else:
+    if site.positions is not None:
         points = site.positions * (1, -1)
         if np.ptp(points[:, 1]) > np.ptp(points[:, 0]):
             points = points[:, ::-1] * (-1, 1)  # a quarter turn lays the long side across
+    elif count <= MAX_NAMED:
+        angles = np.linspace(-np.pi, np.pi, count, endpoint=False)
+        points = np.c_[np.cos(angles), np.sin(angles)]
+    else:
+        points = np.c_[np.divmod(np.arange(count), int(2 * count**0.5))[::-1]]
     extent = np.ptp(points, axis=0)
     shares = (points - points.min(axis=0) - extent / 2) / np.maximum(extent, 1e-9)
-    if spacing and site.seconds is not None:  # real places cluster, so even them out a little
+    if count <= MAX_NAMED and site.seconds is not None:  # real places cluster: even them out
         shares[:, 0] = (
             shares[:, 0] + np.linspace(-0.5, 0.5, count)[shares[:, 0].argsort().argsort()]
         ) / 2
         shares[:, 1] *= 0.6
-    points = GRAPH.center + shares * GRAPH.size
-    if spacing:
-        points += np.random.default_rng(0).normal(0, 0.01, points.shape)  # parts equal positions
-        for _ in range(200):
-            offsets = points[:, None] - points
-            distances = np.linalg.norm(offsets, axis=2, keepdims=True) + 1e-9
-            push = (np.maximum(spacing - distances, 0) * offsets / distances).sum(axis=1)
-            points = np.clip(points + 0.25 * push, GRAPH.topleft, GRAPH.bottomright)
+    points = area.center + shares * area.size
+    points += np.random.default_rng(0).normal(0, 0.01, points.shape)  # parts equal positions
+    for _ in range(200 if count <= MAX_NAMED else 600):
+        one, other = KDTree(points).query_pairs(spacing, output_type="ndarray").T
+        offsets = points[one] - points[other]
+        distances = np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-9
+        push = 0.25 * offsets * (spacing / distances - 1)
+        np.add.at(points, np.r_[one, other], np.r_[push, -push])
+        points = points.clip(area.topleft, area.bottomright)
     return points

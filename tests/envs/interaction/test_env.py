@@ -4,6 +4,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from scoutgym.envs.interaction import FreMEn, InteractionBelief, Presence, Site
 from scoutgym.envs.interaction import observation as layout
@@ -212,3 +213,14 @@ def test_a_belief_with_no_truth_behind_it_gives_the_same_observations(name):
 def test_bad_objects(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("count", [15, 100, 130])
+def test_a_large_sites_nodes_never_overlap(count):
+    places = np.random.default_rng(0).exponential(10, (count, 2))
+    site = Site(tuple(map(str, range(count))), np.ones((count, count)), places, start=count - 1)
+    env = gym.make("scoutgym/CareSiteInteraction-v0", site=site, days=1, render_mode="rgb_array")
+    env.reset(seed=0)
+    frame, viewer = env.render(), env.unwrapped.viewer
+    assert pdist(viewer.points).min() > 2 * viewer.radius
+    assert (frame[426:-80] == ROBOT).all(axis=2).any()  # its node has a strip
