@@ -59,8 +59,12 @@ class InteractionBatch:
         rules, log = scenario.rules, scenario.log
         shape = (size, nodes, -(-rules.minutes // 8))
         self.bits = log.bits[None] if log else np.zeros(shape, np.uint8)
-        self.gaps = log.gaps if log else None
+        # Visitors are drawn anew, but their gaps stay the same.
+        known = log or (scenario.visitors and scenario.people(np.random.default_rng(0)))
+        self.gaps = known.gaps if known else None
         self.belief = InteractionBelief(nodes, scenario.settings.order, size)
+        self._first_belief = InteractionBelief(nodes, scenario.settings.order)
+        self._first_belief.learn_all(scenario.history)
         self.episodes = np.zeros(size, EPISODE)
         self.masks = rules.visits.astype(np.int8)
         """[node, action]: 1 where the action is a visit."""
@@ -73,7 +77,7 @@ class InteractionBatch:
         if self.scenario.log is None:
             self.bits[index] = self.scenario.people(rng).bits
         self.episodes[index] = 0, 0.0, False
-        self.belief.forget(index)
+        self.belief.adopt(self._first_belief, index)
         self.belief.robots[index] = self.scenario.site.start, 0
 
     def step(self, goal: int, observation: NDArray[np.float32]) -> tuple[int, int, int, float]:

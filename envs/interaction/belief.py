@@ -78,10 +78,25 @@ class InteractionBelief:
 
     def learn(self, node: int, minute: int, met: bool | int, robot: int = 0) -> None:
         """Take in a visit. Visits may come in any order."""
-        self._check(node, minute, robot)
-        if met not in (0, 1):
-            raise ValueError(f"met must be True or False, not {met!r}.")
-        _learn(self.fields, int(robot), int(node), int(minute), int(met))
+        self._check(node, minute, robot, met)
+        _learn(self.fields, int(robot), np.array([[minute, node, met]], np.int64))
+
+    def learn_all(self, visits: ArrayLike, robot: int = 0) -> None:
+        """Take in many visits at once: a row of (minute, node, met) for each."""
+        visits = np.ascontiguousarray(visits, np.int64).reshape(-1, 3)
+        if len(visits):
+            for minute, node, met in (visits.min(axis=0), visits.max(axis=0)):
+                self._check(node, minute, robot, met)
+            _learn(self.fields, int(robot), visits)
+
+    def adopt(self, other: "InteractionBelief", robot: int = 0) -> None:
+        """Know what the only robot of `other` knows, and nothing else."""
+        own, theirs = self.spectra, other.spectra
+        signals = slice(robot * self.nodes, (robot + 1) * self.nodes)
+        self.visits[robot] = other.visits[0]
+        own.tallies[signals], own.sums[signals] = theirs.tallies, theirs.sums
+        own.means[signals], own.frequencies[:, signals] = theirs.means, theirs.frequencies
+        own.amplitudes[:, signals], own.phases[:, signals] = theirs.amplitudes, theirs.phases
 
     def forecast(self, minutes: ArrayLike, robot: int = 0) -> NDArray[np.float64]:
         """[node, minute]: the chance of meeting someone."""
@@ -105,7 +120,9 @@ class InteractionBelief:
         _observe_all(self.fields, tuple(rules), observations)
         return observations
 
-    def _check(self, node: int, minute: int, robot: int) -> None:
+    def _check(self, node: int, minute: int, robot: int, met: int = 0) -> None:
+        if met not in (0, 1):
+            raise ValueError(f"met must be True or False, not {met!r}.")
         if not (0 <= node < self.nodes and abs(minute) < 2**30 and 0 <= robot < len(self.robots)):
             raise ValueError(
                 f"Nodes run from 0 to {self.nodes - 1}, robots from 0 to {len(self.robots) - 1}, "
@@ -181,10 +198,11 @@ def observe(
 
 
 @hot_kernel
-def _learn(fields: Any, robot: int, node: int, minute: int, met: int) -> None:
+def _learn(fields: Any, robot: int, visits: NDArray[np.int64]) -> None:
     belief = unpack(fields)
-    learn(belief, robot, node, minute, met)
-    remember(belief.visits[robot, node], minute, met)
+    for visit in visits:
+        learn(belief, robot, visit[1], visit[0], visit[2])
+        remember(belief.visits[robot, visit[1]], visit[0], visit[2])
 
 
 @hot_kernel

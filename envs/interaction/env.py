@@ -35,6 +35,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
 
     Attributes:
         site, rules: fixed facts, which policies may read.
+        history: a fixed fact too: with `warm_start`, rows of (minute, node, met) from before 0.
         belief: the robot's `InteractionBelief`, from which the observations come.
     """
 
@@ -47,7 +48,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         scenario = Scenario(self.task, keywords)
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
         self.batch = InteractionBatch(scenario, 1)
-        self.belief = self.batch.belief
+        self.belief, self.history = self.batch.belief, scenario.history
         self.observation_space = observation_space(self.batch.nodes)
         self.action_space = gym.spaces.Discrete(self.batch.nodes)
         self.render_mode = render_mode

@@ -35,6 +35,7 @@ class InteractionVectorEnv(NativeVectorEnv):
         super().__init__(num_envs, max_episode_steps, threads, autoreset_mode, render_mode)
         scenario = Scenario(self.task, keywords)
         self.site, self.rules, self.settings = scenario.site, scenario.rules, scenario.settings
+        self.history = scenario.history
         self.check_memory(bytes_per_robot(scenario))
         self.batch = InteractionBatch(scenario, self.num_envs)
         self.set_spaces(observation_space(self.batch.nodes), spaces.Discrete(self.batch.nodes))

@@ -1,5 +1,7 @@
 """What the interaction policies share: the fixed facts, the clock, and choosing among scores."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -14,24 +16,20 @@ from ..base import Policy
 
 
 class Situation(NamedTuple):
-    """What an observation says about the step that has just ended.
+    """Where and when the robot chooses.
 
     Attributes:
-        node: where the robot is.
-        minute: the minutes since the first observation.
-        arrival: the minute in which it got there.
-        met: 1 if it found someone, 0 if not, and −1 if it saw nothing: the step was no visit, or
-            fell in a gap of the record.
+        met: 1 if it has just found someone there, 0 if not, and −1 if it saw nothing: the step was
+            no visit, or fell in a gap of the record.
     """
 
     node: int
     minute: int
-    arrival: int
     met: int
 
 
 class InteractionPolicy(Policy):
-    """A policy that knows the site's travel times and keeps the time."""
+    """A policy that knows the site's travel times."""
 
     def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
         super().__init__(env, seed)
@@ -40,11 +38,6 @@ class InteractionPolicy(Policy):
         self.nodes = len(self.rules.trips)
         self._dwell = self.rules.dwell
         self._shape = unwrapped.observation_space.shape
-        self._minute = 0
-
-    def reset(self) -> None:
-        """Start the clock again."""
-        self._minute = 0
 
     def checked(self, observation: Any) -> NDArray[np.float32]:
         """The observation as the kernels need it. They do not check bounds."""
@@ -56,13 +49,6 @@ class InteractionPolicy(Policy):
             )
         return observation
 
-    def follow(self, observation: Any) -> Situation:
-        """Advance the clock to this observation."""
-        node, minute_of_week, met = read(self.checked(observation), self._dwell)
-        elapsed = (minute_of_week - self.rules.week_start - self._minute) % WEEK
-        self._minute += elapsed
-        return Situation(node, self._minute, self._minute - self._dwell, met if elapsed else -1)
-
     def check_stay(self, stay: bool) -> bool:
         """The stay rule, if the env has room for it."""
         check_flag("stay", stay)
@@ -72,6 +58,47 @@ class InteractionPolicy(Policy):
                 "good. Leave out stay, or make the env with staying=True."
             )
         return bool(stay)
+
+
+class LearningPolicy(InteractionPolicy):
+    """A policy with a model of its own, which needs only visits and the time.
+
+    `act` reads those from an env's observations. A `Scheduler` gives them directly.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
+        super().__init__(env, seed)
+        unwrapped: Any = env.unwrapped
+        self._history, self._minute = unwrapped.history, 0
+
+    def reset(self) -> None:
+        """Start the clock again, and forget all that was learnt since the env's start."""
+        self._minute = 0
+        self.recall(self._history)
+
+    def act(self, observation: Any) -> int:
+        """The next node."""
+        node, minute_of_week, met = read(self.checked(observation), self._dwell)
+        if elapsed := (minute_of_week - self.rules.week_start - self._minute) % WEEK:
+            self._minute += elapsed
+            self.learn(self._minute - self._dwell, node, met)
+        return self.decide(Situation(node, self._minute, met if elapsed else -1))
+
+    @abstractmethod
+    def recall(self, visits: NDArray[np.int64]) -> None:
+        """Forget all but these rows of (minute, node, met), which are in the order of time."""
+
+    @abstractmethod
+    def learn(self, minute: int, node: int, met: int) -> None:
+        """Take in a visit that is no earlier than the last. It saw nothing if `met` is −1."""
+
+    @abstractmethod
+    def decide(self, now: Situation, closed: Sequence[int] = ()) -> int:
+        """The next node, which is none of the `closed` ones."""
+
+    @abstractmethod
+    def forecast(self, minute: int, minutes: int) -> NDArray[np.float64]:
+        """[minute from `minute` on, node]: the chance of meeting someone."""
 
 
 @hot_kernel

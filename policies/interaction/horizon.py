@@ -1,5 +1,6 @@
 """The paper's policy that plans several steps ahead (section 4)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -12,11 +13,11 @@ from ...envs.interaction.belief import InteractionBelief
 from ...envs.interaction.fremen import tabulate
 from ...envs.interaction.rules import WEEK
 from ...envs.interaction.utilities import UTILITIES, VisitUtility, expected_utility, make_utility
-from .base import InteractionPolicy, best, roulette
+from .base import LearningPolicy, Situation, best, roulette
 from .routes import RoutePlanner
 
 
-class Horizon(InteractionPolicy):
+class Horizon(LearningPolicy):
     """Starts on the route with the highest sum of utilities, and plans again at every node.
 
     It needs forecasts for every minute, so it keeps a belief of its own, of the env's order.
@@ -50,22 +51,29 @@ class Horizon(InteractionPolicy):
         self._stay, self._randomised = self.check_stay(stay), randomised
         self._fields = tuple(self.belief.spectra), tuple(make_utility(utility, alpha, beta))
         self._leads = 60.0 * np.arange(minutes + 1)
+        self.reset()
 
-    def reset(self) -> None:
-        """Forget the models."""
-        super().reset()
+    def recall(self, visits: NDArray[np.int64]) -> None:
+        """Forget all but these visits."""
         self.belief.forget()
+        self.belief.learn_all(visits)
 
-    def act(self, observation: Any) -> int:
+    def learn(self, minute: int, node: int, met: int) -> None:
+        """Take in a visit."""
+        if met >= 0:
+            self.belief.learn(node, minute, met)
+
+    def decide(self, now: Situation, closed: Sequence[int] = ()) -> int:
         """The next node."""
-        now = self.follow(observation)
-        if now.met >= 0:
-            self.belief.learn(now.node, now.arrival, now.met)
         if self._stay and now.met == 1:
             return now.node
         _fill_gains(*self._fields, self._leads + 60 * now.minute, self.planner.gains)
         select = roulette if self._randomised else best
-        return select(self.planner.first_moves(now.node), self.rng.random())
+        return select(self.planner.first_moves(now.node, closed), self.rng.random())
+
+    def forecast(self, minute: int, minutes: int) -> NDArray[np.float64]:
+        """[minute from `minute` on, node]: the chance of meeting someone."""
+        return self.belief.forecast(minute + np.arange(minutes)).T
 
 
 @hot_kernel

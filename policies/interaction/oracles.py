@@ -6,10 +6,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from ...envs.common.checks import check_flag
 from ...envs.interaction.rules import TravelRules
 from ...envs.interaction.truth.presence import Presence
+from ...envs.interaction.truth.visitors import Visitors
 from .base import InteractionPolicy
-from .routes import RouteSearch, fill_values, score_moves
+from .routes import fill_values, make_search, score_moves
 
 BLOCK_CELLS = 2_000_000
 """The minutes × nodes that are planned at once."""
@@ -19,13 +21,23 @@ class Oracle(InteractionPolicy):
     """The Oraculum: the most interactions that any agent could have had in this episode.
 
     It bounds agents that ignore the mask too, so it waits where nothing else does as well.
+
+    Args:
+        rates: know only the chances with which visitors are drawn, and not the draws. It then has
+            the most interactions that any agent could expect.
     """
 
     oracle = True
 
-    def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
+    def __init__(
+        self, env: gym.Env[Any, Any], seed: int | None = None, rates: bool = False
+    ) -> None:
         super().__init__(env, seed)
+        check_flag("rates", rates)
         self._env: Any = env.unwrapped
+        self._visitors = self._env.batch.scenario.visitors if rates else None
+        if rates and not self._visitors:
+            raise ValueError("rates needs visitors who are drawn from counts or from a visit log.")
         self._plan: _Hindsight | None = None
 
     def reset(self) -> None:
@@ -41,7 +53,7 @@ class Oracle(InteractionPolicy):
         return self._plan.move(self._env.node, min(minute, self.rules.last_minute - 1))
 
     def _begin(self) -> None:
-        self._plan = _Hindsight(self.rules, self._env.presence)
+        self._plan = _Hindsight(self.rules, self._visitors or self._env.presence)
 
 
 class SuperOracle(Oracle):
@@ -59,13 +71,14 @@ class _Hindsight:
     blocks, of which only the first rows are kept, and again for the block that the robot is in.
     """
 
-    def __init__(self, rules: TravelRules, presence: Presence) -> None:
+    def __init__(self, rules: TravelRules, presence: Presence | Visitors) -> None:
         self.rules, self.presence = rules, presence
         nodes = len(rules.trips)
         self.reach = int(rules.steps.max())
         self.myopic = rules.is_myopic
         self.length = max(BLOCK_CELLS // nodes, 10 * self.reach)
-        self.scores = np.zeros(nodes)
+        self._whole = make_search(rules, min(self.length + self.reach, rules.minutes), True)
+        self.scores = self._whole.scores
         self.heads: dict[int, NDArray[np.float64]] = {}
         for block in reversed(range(1 if self.myopic else (rules.minutes - 2) // self.length + 1)):
             self._solve(block)
@@ -75,13 +88,10 @@ class _Hindsight:
         minutes = np.arange(start, min(start + self.length + self.reach, rules.minutes))
         gains = self.presence.at(minutes).T.astype(float, order="C")
         values = np.zeros_like(gains[: rules.last_minute - start])
-        search = RouteSearch(
-            rules.trips, rules.steps, rules.staying, True, gains, values, self.scores
-        )
-        self.block, self.search = block, tuple(search)
+        self.block, self.search = block, tuple(self._whole._replace(gains=gains, values=values))
         if not self.myopic:
             values[self.length :] = self.heads.get(block + 1, 0)
-            fill_values(self.search, min(self.length, len(values)))
+            fill_values(self.search, 0, min(self.length, len(values)), True)
             self.heads[block] = values[: self.reach].copy()
 
     def move(self, node: int, minute: int) -> int:
@@ -91,5 +101,5 @@ class _Hindsight:
         score_moves(self.search, minute, node)
         if not self.rules.staying:
             self.scores.clip(0, None, self.scores)  # a trip past the end is as good as any
-            self.scores[node] -= 0.5  # values are whole numbers, so this only breaks ties
+            self.scores[node] -= 1e-6  # only to break ties
         return int(self.scores.argmax())

@@ -1,4 +1,4 @@
-"""A user's log as ground truth: where people were, how full rooms were, or whom a robot met."""
+"""A user's log as ground truth: where people were, how many there were, or whom a robot met."""
 
 import logging
 import os
@@ -13,19 +13,16 @@ from numpy.typing import NDArray
 
 from ...common.checks import unknown
 from ..sites import AWAY_NAME, Site, check_node_count, fold
-from ..truth.people import FittedVisitors
 from ..truth.presence import AWAY, Presence, during
-from .tables import Table, read_table
+from ..truth.visitors import USUAL_CHANCE, LoggedVisits, Visitors
+from .counts import from_counts, ungroup
+from .tables import COUNTS, GAPS, OCCUPANTS, PASSERS_BY, Table, read_table
 from .times import read_times
 
 GAP = -2
 """In place of a node: the record does not say."""
-_GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unavailable", "unknown"}
-_NOT_NODES = dict.fromkeys(_GAPS, GAP)
+_NOT_NODES = dict.fromkeys(GAPS, GAP)
 _NOT_NODES |= dict.fromkeys(("", AWAY_NAME, "away", "not_home", "not home"), AWAY)
-_COUNTS = dict.fromkeys(_GAPS, np.nan)
-_COUNTS |= dict.fromkeys(("true", "yes", "y", "on", "occupied", "detected"), 1.0)
-_COUNTS |= dict.fromkeys(("false", "no", "n", "off", "unoccupied", "vacant", "clear"), 0.0)
 _SENSOR_KIND = re.compile(r"^zone\.|_(occupancy|motion|presence|people|persons?|occupants|count).*")
 _TRACKER = re.compile(r"^(person|device_tracker)\.|_(room|area|location)$")
 
@@ -39,10 +36,13 @@ def read_log(
     site: Site | None = None,
     timezone: str | None = None,
     dayfirst: bool | None = None,
-) -> tuple[Site, Presence | FittedVisitors]:
+    chance: float | None = None,
+    occupancy: bool | None = None,
+) -> tuple[Site, Presence | Visitors | LoggedVisits]:
     """The truth from the log's first minute to its last, and its site.
 
-    Without a `site`, the log's names form a complete graph, in alphabetical order.
+    Without a `site`, the log's names form a complete graph, in alphabetical order. The other
+    arguments are those of `InteractionSettings`.
     """
     table = read_table(path)
     columns = table.columns
@@ -51,7 +51,7 @@ def read_log(
     seconds += offset - 60 * first_minute
     if "node" not in columns:
         _read_home_assistant(table, site)
-    elif "state" in columns and {fold(text) for text in set(columns["state"])} <= _COUNTS.keys():
+    elif "state" in columns and {fold(text) for text in set(columns["state"])} <= COUNTS.keys():
         columns.setdefault("occupancy", columns["state"])
     site = site or _complete_graph(table)
     measured = "interaction" in columns or ("occupancy" in columns and "person" not in columns)
@@ -67,11 +67,44 @@ def read_log(
         raise table.error(latest, f"the log runs {span}. {error}") from None
 
     if "interaction" in columns:
-        met = table.read("interaction", _interaction)
+        met = read_interactions(table)
         visits = _by_node(np.where(np.isnan(met), GAP, nodes)).items()
         samples = {node: (seconds[rows], met[rows] > 0) for node, rows in visits}
-        return site, FittedVisitors(presence, samples)
-    return site, (_from_occupancy if measured else _from_locations)(presence, table, nodes, seconds)
+        return site, LoggedVisits(samples, len(site.names), minutes, presence.start)
+    if not measured:
+        return site, _from_locations(presence, table, nodes, seconds)
+    ungroup(table)
+    counts = table.read("occupancy", lambda text: _count("occupancy", text or "NA"))
+    if occupancy is None:
+        occupancy = chance is None and not _counts_passers_by(table, counts)
+    if occupancy:
+        return site, _from_occupancy(presence, table, nodes, seconds, counts)
+    rates, slot, first = from_counts(table, _by_node(nodes), seconds, counts, len(site.names))
+    return site, Visitors.passing_by(rates, slot, presence.start + first, chance or USUAL_CHANCE)
+
+
+def read_interactions(table: Table) -> NDArray[np.float64]:
+    """How many people each of a visit log's rows met, or NaN if it saw nothing."""
+    return table.read("interaction", _interaction)
+
+
+def node_numbers(site: Site) -> dict[str, int]:
+    """What each folded name in a log stands for: a node, AWAY or GAP."""
+    named = dict.fromkeys(map(fold, site.left_out), AWAY)
+    named |= {fold(name): node for node, name in enumerate(site.names)}
+    return _NOT_NODES | {name.replace(" ", "_"): node for name, node in named.items()} | named
+
+
+def _counts_passers_by(table: Table, counts: NDArray[np.float64]) -> bool:
+    """Where the heading does not say, rooms are told by being empty, or nearly, half the time."""
+    heading, recorded = table.heading("occupancy"), counts[~np.isnan(counts)]
+    if heading in OCCUPANTS + PASSERS_BY or "state" in table.columns or (recorded <= 1).all():
+        return heading in PASSERS_BY
+    passing = bool(np.mean(recorded > 2) > 0.5)
+    taken, other = ("passers-by", "occupants")[:: 1 if passing else -1]
+    notice = "%s: taking the counts for %s. If they are %s, give occupancy=%s."
+    logger.warning(notice, table.path, taken, other, passing)
+    return passing
 
 
 def _from_locations(empty: Presence, table: Table, nodes: Rows, seconds: NDArray) -> Presence:
@@ -85,9 +118,10 @@ def _from_locations(empty: Presence, table: Table, nodes: Rows, seconds: NDArray
     return empty.with_gaps(lost)
 
 
-def _from_occupancy(empty: Presence, table: Table, nodes: Rows, seconds: NDArray) -> Presence:
+def _from_occupancy(
+    empty: Presence, table: Table, nodes: Rows, seconds: NDArray, counts: NDArray
+) -> Presence:
     """Each measurement holds until that sensor's next. Before a node's first, nothing is known."""
-    counts = table.read("occupancy", lambda text: _count("occupancy", text or "NA"))
     if not (counts <= 0).any() and (blank := table.columns["occupancy"] == "").any():
         raise table.error(blank.argmax(), "a blank could mean nobody, or a gap. Write 0 or NA.")
     sensors = pd.factorize(table.columns.get("sensor", nodes))[0]
@@ -139,10 +173,10 @@ def _refuse_being_everywhere(table: Table, people: Rows, nodes: Rows, seconds: N
 def _read_home_assistant(table: Table, site: Site | None) -> None:
     """A history export's entities are either people, or sensors that are named after a node."""
     columns = table.columns
-    reading = table.read("state", lambda text: _COUNTS.get(fold(text), -1) >= 0)
+    reading = table.read("state", lambda text: COUNTS.get(fold(text), -1) >= 0)
     number = table.read("state", lambda text: bool(re.fullmatch(r"-?[\d.]+", text)))
     tracker = table.read("sensor", lambda name: bool(_TRACKER.search(name)))
-    silent = table.read("state", lambda text: fold(text) in _GAPS or not text)
+    silent = table.read("state", lambda text: fold(text) in GAPS or not text)
     placed = pd.Series(tracker | ~(reading | number | silent)).groupby(columns["sensor"])
     placed = placed.transform("any").to_numpy()
     counting = table.read("sensor", lambda name: bool(_SENSOR_KIND.search(name)))
@@ -180,9 +214,7 @@ def _complete_graph(table: Table) -> Site:
 
 
 def _nodes(table: Table, site: Site, measured: bool) -> Rows:
-    named = dict.fromkeys(map(fold, site.left_out), AWAY)
-    named |= {fold(name): node for node, name in enumerate(site.names)}
-    known = _NOT_NODES | {name.replace(" ", "_"): node for name, node in named.items()} | named
+    known = node_numbers(site)
 
     def index(name: str) -> int:
         if fold(name) not in known or (measured and not name):
@@ -224,7 +256,7 @@ def _count(column: str, text: str) -> float:
     """A number of people, or NaN for a gap."""
     word = fold(text).replace(" ", "")
     try:
-        return _COUNTS[word] if word in _COUNTS else float(word.rstrip("%").replace(",", "."))
+        return COUNTS[word] if word in COUNTS else float(word.rstrip("%").replace(",", "."))
     except ValueError:
         raise ValueError(f"{column} must be a count, true or false, not {text!r}.") from None
 

@@ -1,6 +1,7 @@
 """Reading a CSV file as people save it: any usual separator, a title, empty rows, any case."""
 
 import csv
+import io
 import itertools
 import logging
 import os
@@ -8,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -23,22 +24,55 @@ MAX_TITLE_LINES = 50
 SPARE_CELLS = 4
 """How many empty cells a row may have past the header's."""
 
+OCCUPANTS = ("occupancy", "occupied", "occupants")
+PASSERS_BY = ("passers-by", "passers by", "passersby", "footfall", "pedestrians")
+_NO_NODES = {"year", "month", "week", "day", "weekday", "day of week", "hour", "total"}
+"""Columns beside those of the nodes, in a table with one for each."""
 COLUMNS = {
-    "time": ("time", "timestamp", "datetime", "date time", "last changed"),
+    "time": ("time", "timestamp", "datetime", "date time", "last changed", "hour"),
     "date": ("date",),
     "half": ("am/pm", "ampm", "am pm"),
     "node": ("node", "room", "place", "location", "node id", "room id", "room name"),
     "person": ("person", "resident", "occupant", "person id", "resident id"),
     "interaction": ("interaction", "interactions", "met"),
-    "occupancy": ("occupancy", "occupied", "occupants", "people", "count", "presence", "motion"),
+    "occupancy": (*OCCUPANTS, *PASSERS_BY, "people", "count", "counts", "presence", "motion"),
     "sensor": ("entity id", "sensor", "sensor id"),
     "state": ("state",),
 }
 """The columns of a log, and the headings that each may have, the surest first."""
 
+GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unavailable", "unknown"}
+COUNTS = dict.fromkeys(GAPS, np.nan)
+COUNTS |= dict.fromkeys(("true", "yes", "y", "on", "occupied", "detected"), 1.0)
+COUNTS |= dict.fromkeys(("false", "no", "n", "off", "unoccupied", "vacant", "clear"), 0.0)
+"""The words that may stand for a number of people."""
+_FORMULA = re.compile(r"'*[-=+@]")
+
 Texts = NDArray[np.object_]
 
 logger = logging.getLogger(__name__)
+
+
+class Header(NamedTuple):
+    """A log's header: its line, its separator and its cells."""
+
+    line: int
+    separator: str
+    headings: Texts
+
+    @property
+    def places(self) -> dict[str, int]:
+        """Where each of `COLUMNS` is among the headings."""
+        keys = list(map(_key, self.headings))
+        places = {
+            name: keys.index(spelling)
+            for name, spellings in COLUMNS.items()
+            for spelling in reversed(spellings)
+            if spelling in keys
+        }
+        if "date" in places and "time" not in places:
+            places["time"] = places.pop("date")
+        return places
 
 
 @dataclass(frozen=True)
@@ -46,8 +80,14 @@ class Table:
     """The text in each of `COLUMNS` that a file has, and each row's line in that file."""
 
     path: Path
+    header: Header
     columns: dict[str, Texts]
     lines: NDArray[np.int64]
+
+    def heading(self, column: str) -> str:
+        """What the file calls a column. Nothing, where it has one for each node."""
+        places = self.header.places if "node" in self.header.places else {}
+        return _key(self.header.headings[places[column]]) if column in places else ""
 
     def error(self, row: Any, problem: str) -> ValueError:
         """An error to raise about a row."""
@@ -65,21 +105,43 @@ class Table:
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """The rows below a log's header. A column for each node becomes a row for each."""
+    """The rows below a log's header."""
     path = Path(path).expanduser()
+    table = parse_table(path, read_bytes(path))
+    if not len(table.lines):
+        raise ValueError(f"{path} has no rows below its header.")
+    return table
+
+
+def read_bytes(path: Path) -> bytes:
+    """A log's content, if it is within the limits."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    if (content := path.read_bytes()).count(b"\n") > MAX_ROWS + MAX_TITLE_LINES:
+        raise ValueError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
+    return content
+
+
+def as_text(name: str) -> str:
+    """A name as a cell that no spreadsheet takes for a formula. `parse_table` undoes this."""
+    name = " ".join(name.split())
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def parse_table(path: Path, content: bytes) -> Table:
+    """The table in the `content` of `path`. A column for each node becomes a row for each."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            line, separator, headings = _find_header(path, file)
-            cells, lines = _rows(path, file, line, separator, len(headings))
+        with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as file:
+            line, _, headings = header = _find_header(path, file)
+            cells, lines = _rows(path, file, header)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
-    places = _places(headings)
+    places, keys = header.places, list(map(_key, headings))
     if wide := not _has_nodes(places):
         places = {name: places[name] for name in ("time", "date", "half") if name in places}
     others = [place for place, name in enumerate(headings) if name and place not in places.values()]
-    keys = list(map(_key, headings))
+    if wide:
+        others = [n for n in others if keys[n] not in _NO_NODES and not _is_remark(cells[:, n])]
     for place in [*places.values(), *(others if wide else ())]:
         if keys.count(keys[place]) > 1:
             raise ValueError(f"{path}, line {line}: two columns are called {headings[place]!r}.")
@@ -87,37 +149,40 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     if wide:
         columns = {name: texts.repeat(len(names)) for name, texts in columns.items()}
         columns |= {"node": np.tile(names, len(cells)), "occupancy": cells[:, others].ravel()}
-        return Table(path, columns, lines.repeat(len(names)))
+        return Table(path, header, columns, lines.repeat(len(names)))
     if others:
         expected = "time, node, and person, interaction or occupancy"
         logger.warning("%s: ignoring the columns %s. A log's are %s.", path, [*names], expected)
-    return Table(path, columns, lines)
+    if "node" in columns:
+        escaped = {n: n[1:] for n in set(columns["node"]) if n[:1] == "'" and _FORMULA.match(n)}
+        columns["node"] = np.array([escaped.get(name, name) for name in columns["node"]], object)
+    return Table(path, header, columns, lines)
 
 
-def _find_header(path: Path, file: TextIO) -> tuple[int, str, Texts]:
+def _find_header(path: Path, file: TextIO) -> Header:
     """The first line that names the time and the node, or else the fullest that names the time."""
     found = []
     for line, text in enumerate(itertools.islice(file, MAX_TITLE_LINES), 1):
         for separator in ",;\t|":
             cells = next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True))
             headings = np.array([cell.strip("# \t") for cell in cells], object)
-            places, filled = _places(headings), np.count_nonzero(headings)
+            header = Header(line, separator, headings)
+            places, filled = header.places, np.count_nonzero(headings)
             if "time" in places and _has_nodes(places):
-                return line, separator, headings
+                return header
             if "time" in places and filled > 2 + ("date" in places) and "person" not in places:
-                found.append((filled, (line, separator, headings)))
+                found.append((filled, header))
     if not found:
         raise ValueError(
             f"{path} has no header that names the columns time and node. Start it with `time,node` "
             "for a location log, `time,node,interaction` for a visit log, or `time,node,occupancy`."
         )
-    return max(found, key=lambda header: header[0])[1]
+    return max(found, key=lambda each: each[0])[1]
 
 
-def _rows(
-    path: Path, file: TextIO, line: int, separator: str, width: int
-) -> tuple[Any, NDArray[np.int64]]:
-    """[row, column]: the cells below the header in `line`, and each row's line."""
+def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int64]]:
+    """[row, column]: the cells below the header, and each row's line."""
+    line, separator, width = header.line, header.separator, len(header.headings)
     file.seek(0)
     for _ in range(line - 1):
         file.readline()
@@ -136,36 +201,29 @@ def _rows(
         raise ValueError(f"{path} has more than the limit of {most:,} rows.")
     texts = ["".join(row) for row in cells]
     heights = np.array([text.count("\n") + 1 for text in texts])
-    table = Table(path, {}, line + heights.cumsum() - heights)
+    table = Table(path, header, {}, line + heights.cumsum() - heights)
     for row in np.flatnonzero(heights > 1):
         if texts[row].count('"') % 2:  # it would swallow the rows up to the next quote
             raise table.error(row, f"a quote is never closed. {cure}")
-    header = fold(texts[0])  # which comes again where files were joined end to end
-    kept = np.array([bool(text.strip()) and fold(text) != header for text in texts])
+    again = fold(texts[0])  # the header comes again where files were joined end to end
+    kept = np.array([bool(text.strip()) and fold(text) != again for text in texts])
     for row in np.flatnonzero([text.startswith("#") for text in texts]):
         kept[row] &= any(cells[row, 1:])
     for row in np.flatnonzero(kept & (cells[:, width:] != "").any(axis=1)):
         if "".join(cells[row, width:]).strip():
             count = np.flatnonzero(cells[row])[-1] + 1
             raise table.error(row, f"there are {count} cells under {width} headings. {cure}")
-    if not kept.any():
-        raise ValueError(f"{path} has no rows below its header.")
     return np.frompyfunc(str.strip, 1, 1)(cells[kept, :width]), table.lines[kept]
+
+
+def _is_remark(cells: Texts) -> bool:
+    """Whether a column holds words, and never a number of people."""
+    words = {fold(text) for text in set(cells)} - GAPS - {""}
+    return bool(words) and not any(word in COUNTS or re.match(r"-?\d", word) for word in words)
 
 
 def _key(heading: str) -> str:
     return fold(heading.replace("_", " "))
-
-
-def _places(headings: Texts) -> dict[str, int]:
-    """Where each of `COLUMNS` is among the headings."""
-    keys = list(map(_key, headings))
-    return {
-        name: keys.index(spelling)
-        for name, spellings in COLUMNS.items()
-        for spelling in reversed(spellings)
-        if spelling in keys
-    }
 
 
 def _has_nodes(places: dict[str, int]) -> bool:

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from ...common.checks import unknown
 from .tables import Table
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:00)?")
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:[03]0|\+1[0-4]:00)?"
+)
 _UNIX = re.compile(r"(\d{1,10}|\d{13}|\d{16}|\d{19})([.,]\d*)?", re.ASCII)
 _RUN_TOGETHER = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)([0-2]\d(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(
@@ -33,8 +35,28 @@ _CLOCKS = [
         rf"(?:(?:[.-]| ?h ?)?(\d\d)(?:[.m-]?(\d\d(?:[.,]\d+)?)s?)?)?{_ZONE}$",
     )
 ]
+_CLOCK_ALONE = re.compile(r"\d\d?:|\d\d?[.,]\d*$|[^:/]{,12}\D$|.{,8}$")
+"""A column of whole times may have a column of dates beside it all the same."""
+_SPAN = re.compile(r"(\d\d?[:.]\d\d) ?[-–] ?(\d\d?[:.]\d\d)")
 _COMMON_ZONES = "UTC Europe/London Europe/Berlin Europe/Athens Australia/Sydney Pacific/Auckland"
 _COMMON_ZONES += " America/New_York America/Chicago America/Denver America/Los_Angeles Asia/Tokyo"
+
+
+def find_zone(name: str | None) -> ZoneInfo | None:
+    """The time zone of that name, if one is given."""
+    try:
+        return None if name is None else ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(unknown("timezone", name, sorted(available_timezones()))) from None
+
+
+def read_moments(table: Table, zone: tzinfo | None, dayfirst: bool | None) -> NDArray[np.object_]:
+    """Each row's datetime. It has a time zone only if the row gives one."""
+    table.columns["time"] = _whole_times(table)
+    if dayfirst is None:
+        dayfirst = _infer_dayfirst(table)
+    readers = cache(partial(_date, dayfirst)), cache(partial(_offset, zone, set()))
+    return table.read("time", partial(_moment, *readers))
 
 
 def read_times(
@@ -44,15 +66,8 @@ def read_times(
 
     Times with no offset are in the named zone. With none named, their clock never changes.
     """
-    try:
-        zone = None if zone_name is None else ZoneInfo(zone_name)
-    except (KeyError, ValueError, TypeError, OSError):
-        raise ValueError(unknown("timezone", zone_name, sorted(available_timezones()))) from None
-    texts = table.columns["time"] = _whole_times(table)
-    if dayfirst is None:
-        dayfirst = _infer_dayfirst(table)
-    readers = cache(partial(_date, dayfirst)), cache(partial(_offset, zone, set()))
-    moments = table.read("time", partial(_moment, *readers))
+    zone = find_zone(zone_name)
+    moments, texts = read_moments(table, zone, dayfirst), table.columns["time"]
     local = np.flatnonzero([moment.tzinfo is None for moment in moments])
     if zone is not None:
         _localise(moments, local, zone, table)
@@ -73,10 +88,33 @@ def read_times(
 def _whole_times(table: Table) -> NDArray[np.object_]:
     """Each row's time as one text, with plain spaces, and its date and clock apart."""
     codes, distinct = pd.factorize(table.columns["time"])
-    texts = [" ".join(normalize("NFKC", text).replace("−", "-").split()) for text in distinct]
+    given = [" ".join(normalize("NFKC", text).replace("−", "-").split()) for text in distinct]
+    # A scheduler may have appended ISO times to any others, which are judged among themselves.
+    others = np.array([not _ISO.fullmatch(text) for text in given], bool)
+    whole = np.array(given, object)
+    whole[others] = _plain(whole[others].tolist(), table)
+    dated = others & np.array([bool(_CLOCK_ALONE.match(text)) for text in whole], bool)
+    whole = whole[codes]
+    if "date" in table.columns:
+        dates = table.read("date", lambda text: re.sub(r"[ T]00:00(:00)?$", "", text))
+        whole = np.where(dated[codes], dates.astype(object) + " " + whole, whole)
+    if "half" in table.columns:
+        return np.where(others[codes], whole + " " + table.columns["half"], whole)
+    return whole
+
+
+def _plain(texts: list[str], table: Table) -> list[str]:
+    """Spell out the times that only their company explains."""
+    spans = [span for text in texts if (span := _SPAN.fullmatch(text))]
+    if len(texts) == len(spans) == len({span[2] for span in spans}) != 1:  # else it is an offset
+        return [span[1] for span in spans]
     if all(map(_RUN_TOGETHER.fullmatch, texts)):  # they would pass for Unix times
         texts = [f"{text[:8]} {text[8:]}" for text in texts]
     elif "date" in table.columns:
+        if "" in texts and any(texts):
+            raise table.error((table.columns["time"] == "").argmax(), "the time is missing.")
+        if all(re.fullmatch(r"\d\d?[.,]0", text) for text in texts):  # hours, as floats
+            texts = [text[:-2] for text in texts]
         if all(re.fullmatch(r"\d{1,6}", text) for text in texts):  # a spreadsheet drops 0s in 0040
             texts = [text.zfill((max(map(len, texts)) + 1) // 2 * 2) for text in texts]
     elif all(re.fullmatch(r"[345]\d{4}([.,]\d+)?", text) for text in texts):
@@ -84,13 +122,7 @@ def _whole_times(table: Table) -> NDArray[np.object_]:
             raise table.error(0, f"{texts[0]!r} looks like a day count. Format it as a date.")
     elif all(re.fullmatch(r"[0-2]\d\.?[0-5]\d", text) for text in texts) and min(texts) < "1":
         raise table.error(0, f"{texts[0]!r} looks like a time of day. Add a date column.")
-    whole = np.array(texts, object)[codes]
-    if "date" in table.columns:
-        # A column of whole times may have a column of dates beside it all the same.
-        clocks = [re.match(r"\d\d?:|\d\d?[.,]\d*$|[^:/]{,12}\D$|.{,8}$", t) for t in texts]
-        dates = table.read("date", lambda text: re.sub(r"[ T]00:00(:00)?$", "", text))
-        whole = np.where(np.array(clocks, bool)[codes], dates.astype(object) + " " + whole, whole)
-    return whole + " " + table.columns["half"] if "half" in table.columns else whole
+    return texts
 
 
 def _moment(read_date: Any, read_offset: Any, text: str) -> datetime:

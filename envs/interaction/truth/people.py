@@ -1,11 +1,10 @@
-"""Simulated people: residents modelled on Aruba's, and visitors, made up or fitted to a log."""
+"""Simulated people: residents modelled on Aruba's, and visitors who follow waves."""
 
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fremen import FreMEn
 from ..rules import DAY, WEEK
 from .presence import AWAY, Presence, during
 
@@ -157,45 +156,3 @@ def simulate_visitors(
                 np.packbits(week > 0.5)[None].repeat(minutes // WEEK + 1, 0).ravel()[: len(bits)]
             )
     return presence
-
-
-class FittedVisitors:
-    """Section 6: the truth behind a robot's visits is an order-2 FreMEn model of each node.
-
-    Args:
-        empty: the log's nodes and minutes, with nobody in them.
-        visits: for each visited node, the seconds from the start and whether anyone was met.
-    """
-
-    SLOT = 10
-    """Minutes for which a chance holds. The shortest wave takes 100."""
-
-    def __init__(self, empty: Presence, visits: dict[int, tuple[NDArray, NDArray]]) -> None:
-        self.nodes, self.minutes, self.start = len(empty.bits), empty.minutes, empty.start
-        self._models, self._chances = {node: FreMEn(2, eps=0) for node in visits}, {}
-        middles = 60.0 * (np.arange(0, self.minutes, self.SLOT) + self.SLOT / 2)
-        for node, (seconds, met) in visits.items():
-            self._models[node].add(seconds, met)
-            chances = self._models[node].predict(middles)
-            # Clipping, and visits that keep to some hours, shift the model's mean off the log's.
-            fitted, rate = chances[(seconds // (60 * self.SLOT)).astype(int)].mean(), met.mean()
-            if fitted > rate:
-                chances *= rate / fitted
-            elif fitted < rate:
-                chances = 1 - (1 - chances) * (1 - rate) / (1 - fitted)
-            self._chances[node] = chances.astype(np.float32)
-
-    def drawn(self, rng: np.random.Generator, minutes: int) -> Presence:
-        """The first `minutes`, in each of which someone comes with the fitted chance."""
-        presence = Presence.nobody(self.nodes, minutes, self.start)
-        for node, chances in self._chances.items():
-            each_minute = chances[: minutes // self.SLOT + 1].repeat(self.SLOT)[:minutes]
-            presence.bits[node] = np.packbits(rng.random(minutes, np.float32) < each_minute)
-        return presence
-
-    def thresholded(self) -> Presence:
-        """As in the paper, someone is there wherever the model predicts over 0.5."""
-        presence = Presence.nobody(self.nodes, self.minutes, self.start)
-        for node, model in self._models.items():
-            presence.bits[node] = np.packbits(model.predict(60.0 * np.arange(self.minutes)) > 0.5)
-        return presence

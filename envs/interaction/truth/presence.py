@@ -67,6 +67,20 @@ class Presence:
         """The same with these gaps, except where someone is known to be."""
         return replace(self, gaps=gaps & ~self.bits) if gaps.any() else self
 
+    def cut(self, first: int, end: int) -> "Presence":
+        """The minutes from `first` up to `end`."""
+
+        def part(bits: NDArray[np.uint8]) -> NDArray[np.uint8]:
+            return np.array([np.packbits(np.unpackbits(row, count=end)[first:]) for row in bits])
+
+        start, gaps = self.start + np.timedelta64(first, "m"), self.gaps
+        return Presence(part(self.bits), end - first, start, None if gaps is None else part(gaps))
+
+    def listed(self) -> NDArray[np.int64]:
+        """A row of (minute, node, met) for each node in each minute, but for the gaps."""
+        minutes, nodes = np.nonzero(self.recorded().T)
+        return np.c_[minutes, nodes, self.at()[nodes, minutes]]
+
     def at(self, minutes: NDArray[np.integer] | None = None) -> NDArray[np.bool_]:
         """[node, minute]: whether anyone is there, at each of `minutes` or at all of them."""
         if minutes is None:

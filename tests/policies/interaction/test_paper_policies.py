@@ -49,6 +49,20 @@ def test_the_planner_equals_depth_first_search(seed, dwell, staying):
     assert planner.first_moves(1) == pytest.approx(depth_first(rules, planner.gains, 1))
 
 
+@given(st.integers(0, 10**6), st.integers(0, 3), st.booleans())
+def test_planning_again_in_part_equals_planning_afresh(seed, dwell, staying):
+    rng = np.random.default_rng(seed)
+    trips = rng.integers(1, 9, (7, 7))
+    np.fill_diagonal(trips, 0 if dwell else 1)
+    rules = TravelRules(trips, trips + dwell, staying, 1000, 0)
+    kept, fresh = RoutePlanner(rules, 40), RoutePlanner(rules, 35)
+    kept.gains[:] = rng.random(kept.gains.shape)
+    kept.first_moves(0)
+    kept.gains[5:15] = rng.random((10, 7))
+    fresh.gains[:] = kept.gains[5:]
+    assert kept.first_moves(1, changed=slice(5, 15)) == pytest.approx(fresh.first_moves(1))
+
+
 @pytest.mark.parametrize("keywords", [{}, {"staying": True, "dwell": 5}])
 def test_horizon_plans_on_the_envs_forecasts_as_the_paper_does(keywords):
     env = gym.make(CARE, days=3, order=3, **keywords)

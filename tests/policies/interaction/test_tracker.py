@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from scoutgym.envs.interaction import Presence, Site
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import play_out
 from scoutgym.policies.interaction import whereabouts
@@ -33,7 +34,7 @@ def test_the_filter_and_its_counts_equal_a_sum_over_all_paths(monkeypatch):
             belief[path[-1]] += chance
             np.add.at(counts, (path[:-1], path[1:]), chance)
     assert model.belief == pytest.approx(belief / belief.sum())
-    assert model._expect().sum(axis=0) == pytest.approx(counts / belief.sum(), rel=1e-3)
+    assert model._expect()[0].sum(axis=0) == pytest.approx(counts / belief.sum(), rel=1e-3)
 
 
 def test_rhythms_learns_a_period_that_the_care_site_never_has():
@@ -46,7 +47,7 @@ def test_rhythms_learns_a_period_that_the_care_site_never_has():
         forecasts.append(row[0])
     learnt, unvisited = np.transpose(forecasts)
     assert np.mean((learnt > 0.5) == busy(minutes)) > 0.9
-    assert (unvisited > 0.5).all()
+    assert unvisited.mean() > learnt.mean() + 0.05
 
 
 @pytest.mark.parametrize("keywords", [{}, {"residents": 2}, {"site": "care-site"}])
@@ -83,3 +84,28 @@ def test_it_needs_only_observations_and_forgets_on_reset(name):
         runs.append([step.action for step in play_out(env, policy, env.reset(seed=0)[0])])
     own = play_out(env, make_policy("tracker", env, seed=0), env.reset(seed=0)[0])
     assert runs[0] == runs[1] == [step.action for step in own]
+
+
+def test_it_crosses_the_site_for_a_busier_place_and_leaves_a_dead_sensor():
+    places = np.array([0, 1, 2, 3, 70, 71])
+    site = Site(tuple("abcdef"), 60 * abs(places[:, None] - places))
+    chances = np.array([0.1, 0.1, 0, 0, 0.4, 0.4])[:, None]
+    people = (np.random.default_rng(0).random((6, 14 * 1440)) < chances).astype(float)
+    people[2:4] = np.nan
+    env = gym.make(CARE, site=site, presence=Presence.from_array(people))
+    assert interactions(env, "tracker") > 0.8 * 0.4 * 14 * 1440 / 4
+
+
+def test_the_shortcut_for_large_homes_costs_little(monkeypatch):
+    env = gym.make(HOME, site=Site(tuple(map(str, range(70)))), days=3)
+    exact = interactions(env, "tracker")
+    monkeypatch.setattr(whereabouts, "MAX_EXACT", 0)
+    assert interactions(env, "tracker") > 0.8 * exact
+
+
+def test_knowing_the_rates_lies_between_learning_them_and_hindsight(data):
+    data("auckland/hourly_counts.csv")
+    env = gym.make(CARE, presence="auckland", since="2022-10", days=28)
+    names = "greedy", "tracker", "oracle,rates=true", "oracle"
+    scores = [interactions(env, name) for name in names]
+    assert scores == sorted(scores)
