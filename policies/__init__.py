@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from .evaluation.comparison.results import load_results
     from .evaluation.comparison.run import compare
     from .evaluation.demonstrations import record_dataset
+    from .interaction.live.scheduler import Scheduler
     from .wrapped import Wrapped
 
 __all__ = [
     "Policy",
+    "Scheduler",
     "Wrapped",
     "compare",
     "load_results",
@@ -24,6 +26,7 @@ __all__ = [
 ]
 
 _HEAVY = {
+    "Scheduler": ".interaction.live.scheduler",
     "Wrapped": ".wrapped",
     "compare": ".evaluation.comparison.run",
     "load_results": ".evaluation.comparison.results",

@@ -16,6 +16,7 @@ from .play import play
 from .record import record
 from .reproduce import reproduce
 from .rollout import rollout
+from .schedule import schedule
 from .site import site
 from .train import train
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (compare, play, record, train, rollout, emulate):
+for command in (compare, play, record, train, rollout, emulate, schedule):
     app.command(context_settings=ENV_KEYWORDS)(command)
 app.command()(site)
 app.command()(reproduce)

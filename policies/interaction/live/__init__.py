@@ -1,0 +1,1 @@
+"""The interaction policies on the wall clock: the scheduler, its log and its plan of a day."""
