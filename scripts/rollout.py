@@ -1,7 +1,9 @@
 """`scoutgym rollout`."""
 
 import math
+import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -20,6 +22,7 @@ class _Run(NamedTuple):
     out: Path | None
     headless: bool
     keep_going: bool
+    resume: Path | None
 
 
 def rollout(
@@ -40,6 +43,19 @@ def rollout(
         Path | None,
         Option(metavar="FOLDER", help="For the steps and the map.  [default: a new one in runs/]"),
     ] = None,
+    prior_map: Annotated[
+        str | None, Option("--map", "--prior-map", metavar="FILE", help="A ROS map to localise in.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(metavar="X,Y,HEADING", help="In the map, with radians.  [default: it finds itself]"),
+    ] = None,
+    goal: Annotated[
+        str | None, Option(metavar="X,Y", help="Go there, in the map or else from the start.")
+    ] = None,
+    resume: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Find the robot in this run's map, and go on.")
+    ] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after this many.")] = None,
     keep_going: Annotated[
         bool, Option("--keep-going", help="Do not stop when nothing is left to explore.")
@@ -53,15 +69,20 @@ def rollout(
         Path | None, Option(metavar="FOLDER", help="Rebuild a run's map, without the robot.")
     ] = None,
 ) -> None:
-    """Run a policy on a real or emulated robot, until nothing is left to explore.
+    """Run a policy on a real or emulated robot, until nothing is left to explore or it arrives.
 
-    Ctrl-C, or closing the window, stops it sooner.
+    Ctrl-C, or closing the window, stops it sooner. It exits with 1 if the robot stays lost, or
+    does not arrive.
 
     Any other option is a keyword of RealRobot-v0: --speed 0.2, --no-position-control.
     """
     keywords = env_keywords(context.args)
-    if replay and (port or check):
-        raise ValueError("--replay needs no robot. Leave out --port and --check.")
+    places = {"prior_map": prior_map, "start": start, "goal": goal}
+    keywords |= {name: value for name, value in places.items() if value is not None and not check}
+    if replay and (port or check or resume):
+        raise ValueError("--replay needs no robot. Leave out --port, --check and --resume.")
+    if resume and prior_map:
+        raise ValueError("--resume takes the run's own map. Leave out --map.")
     if replay:
         _replay(replay, out, keywords)
     elif port is None:
@@ -71,7 +92,7 @@ def rollout(
     else:
         keywords |= {"port": port, "driver": driver, "settings": settings}
         keywords |= {} if steps is None else {"max_steps": steps}
-        _run(keywords, _Run(policy, seed, out, headless, keep_going))
+        _run(keywords, _Run(policy, seed, out, headless, keep_going, resume))
 
 
 def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
@@ -89,40 +110,64 @@ def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, An
 
 
 def _run(keywords: dict[str, Any], run: _Run) -> None:
+    from dataclasses import replace
     from datetime import datetime
 
     from ..envs.common.canvas import has_display
     from ..policies.episode import play_out
     from ..policies.registry import make_policy
     from ..policies.sonar.ending import Ending
-    from ..wrappers.rollout import MAP, RecordRollout, check_unused
+    from ..wrappers.rollout import MAP, RecordRollout, ResumeRollout, check_unused, recorded
 
-    out = run.out or Path("runs", f"rollout-{datetime.now():%Y%m%d-%H%M%S}")
-    check_unused(out)
+    if run.resume:
+        kept = replace(recorded(run.resume)[1], prior_map=None, start=None, goal=None)
+        start, keywords = keywords.get("start"), vars(kept) | keywords | {"start": None}
+        record = partial(ResumeRollout, source=run.resume, folder=run.out, start=start)
+    else:
+        check_unused(out := run.out or Path("runs", f"rollout-{datetime.now():%Y%m%d-%H%M%S}"))
+        record = partial(RecordRollout, folder=out)
     mode = "human" if not run.headless and has_display() else None
     with ExitStack() as stack:
         env = stack.enter_context(gym.make("scoutgym/RealRobot-v0", render_mode=mode, **keywords))
         real: Any = env.unwrapped
         agent = make_policy(run.policy, env, run.seed)
-        env = RecordRollout(env, out)
-        observation, _ = env.reset(seed=run.seed)
+        env = record(env)
+        observation, info = env.reset(seed=run.seed)
         ending = Ending(real.belief_view)
         print(f"{real.robot.model} is starting. Ctrl-C stops it.", flush=True)
-        stack.callback(lambda: print(f"Steps: {real.steps}. Map: {out / MAP}"))
+        stack.callback(lambda: print(f"Steps: {real.steps}. Map: {env.folder / MAP}"))
         for step in play_out(env, agent, observation):
-            print(_progress(real, step.info), flush=True)
+            info = step.info
+            print(_progress(real, info), flush=True)
             if real.viewer and real.viewer.canvas.dismissed:
-                break
-            if not run.keep_going and (reason := ending.reason()):
+                return
+            is_exploring = real.task == "explore" and not info.get("lost")
+            if is_exploring and not run.keep_going and (reason := ending.reason()):
                 print(reason)
                 break
+        _conclude(info)
+
+
+def _conclude(info: dict[str, Any]) -> None:
+    if info.get("lost"):
+        print(
+            "The robot is lost, and has stopped: what it hears fits no one place in the map. "
+            "Check that the map is of this floor, and give --start.",
+            file=sys.stderr,
+        )
+    elif "is_success" in info:
+        print("Arrived." if info["is_success"] else "The robot has not reached the goal.")
+    if info.get("lost") or not info.get("is_success", True):
+        raise typer.Exit(1)
 
 
 def _progress(env: Any, info: dict[str, Any]) -> str:
-    x, y, heading = env.belief.pose
+    x, y, heading = env.map_pose or env.belief.pose
+    place = f"x {x:6.2f} m  y {y:6.2f} m  heading {math.degrees(heading):4.0f}°"
+    place = "lost: looking for itself in the map" if info.get("lost") else place
     battery = f"  {info['battery']:.1f} V" if "battery" in info else ""
     return (
-        f"step {env.steps:4d}  x {x:6.2f} m  y {y:6.2f} m  heading {math.degrees(heading):4.0f}°  "
+        f"step {env.steps:4d}  {place}  "
         f"driven {info['distance']:.1f} m  collisions {info['collisions']}{battery}"
     )
 

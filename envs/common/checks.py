@@ -58,6 +58,17 @@ def check_number(
         raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {given!r}.")
 
 
+def checked_numbers(name: str, given: Any, parts: str) -> tuple[float, ...]:
+    """A point or a pose with those `parts`, such as "x, y". Text has commas between them."""
+    try:
+        values = np.array(given.split(",") if isinstance(given, str) else given, float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (parts.count(",") + 1,) or not np.isfinite(values).all():
+        raise ValueError(f"{name} must be ({parts}) in the world's frame, not {given!r}.")
+    return tuple(values.tolist())
+
+
 def check_flag(name: str, given: object) -> None:
     """Refuse anything but True or False: the text "false" would count as true."""
     if not isinstance(given, bool | np.bool_):

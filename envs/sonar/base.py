@@ -1,6 +1,6 @@
 """What the sonar envs share, simulated or real: spaces, belief and the viewer."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...robot.body import Body
 from ..common.checks import check_choice
 from .belief.robot import Belief, BeliefView
+from .geometry import Pose, compose
 from .mapping import MapSettings, SonarMap
 from .observation import Observation, action_space, observation_space
 
@@ -27,7 +28,7 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
     """
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 10}  # noqa: RUF012
-    task: ClassVar[str] = "explore"
+    task: str = "explore"
 
     def __init__(self, belief: Belief, render_mode: str | None) -> None:
         if render_mode is not None:
@@ -57,6 +58,11 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
     def trajectory(self) -> NDArray[np.float64]:
         """The present estimate of the pose at the start and after each step, in that frame."""
         return self.belief_view.trajectory
+
+    @property
+    def map_pose(self) -> Pose | None:
+        """The estimated pose in the prior map. None without one, and while the robot is lost."""
+        return self.belief.frame and compose(self.belief.frame, self.belief.pose)
 
     def render(self) -> Any:
         """Draw the world, the model, the confidence and the utility."""

@@ -11,6 +11,8 @@ Floats = NDArray[np.float32]
 Pose = tuple[float, float, float]
 """x and y in metres, and a heading in radians counter-clockwise from the x axis."""
 
+NOWHERE = (math.nan, math.nan, math.nan)
+"""The pose that a lost robot has for its start, and so for its goal."""
 BEAMS = 24
 """Bearings in a scan, counter-clockwise from straight ahead."""
 BEAM_SPACING = math.tau / BEAMS

@@ -107,8 +107,8 @@ def observe(belief: BeliefState, collided: bool, record: Any) -> None:
 
 @hot_kernel
 def observe_goal(pose: Pose, goal: Pose, record: Any) -> None:
-    """Fill the record's `goal`, from the estimated pose."""
-    ahead, left, _ = relative(pose, goal)
+    """Fill the record's `goal`, from the estimated pose. A lost robot's is NaN, and shows as 0."""
+    ahead, left, _ = (0.0, 0.0, 0.0) if math.isnan(goal[0]) else relative(pose, goal)
     distance = math.sqrt(ahead**2 + left**2)
     record["goal"][0] = min(distance / POSE_UNIT, _FURTHEST)
     record["goal"][1], record["goal"][2] = (

@@ -17,10 +17,10 @@ from .belief.scans import scan_reach
 from .geometry import RANGE
 from .mapping import MapSettings
 from .truth.physics import SonarPhysics, SonarSource, physics_of
-from .worlds import WorldSource
+from .worlds import FloorPlan, WorldSource
 
 PAY_PER_SQUARE_METRE = 0.1
-ARRIVAL_RADIUS = 0.5
+ARRIVAL_RADIUS, ARRIVAL_PAY = 0.5, 10.0
 MAX_PEOPLE = 1000
 _HALF_LIFE_AMONG_PEOPLE = 100.0
 
@@ -60,6 +60,8 @@ class BeliefSettings:
             it is the truth. Position control takes it as its first guess.
         position_control: True corrects the pose with a pose graph, "paper" as in section 4.
         right_angles: let position control also steer by the walls, where they are square.
+        prior_map: a plan to localise and to plan in, as `world` would name it. That takes the
+            place of position control. In simulation, "world" is each episode's own plan.
         reflex: shorten a move when the last scan shows something in the way.
         mapper: "networks" for the paper's R and C, or "log-odds" for a classic occupancy grid.
         networks: a file of weights from `scoutgym train --networks`.
@@ -72,6 +74,7 @@ class BeliefSettings:
     odometry: str | Mapping[str, float] | Drift = "exact"
     position_control: bool | str = False
     right_angles: bool = True
+    prior_map: str | os.PathLike[str] | FloorPlan | None = None
     reflex: bool = False
     mapper: str = "networks"
     networks: str | os.PathLike[str] | None = None
@@ -89,7 +92,13 @@ class BeliefSettings:
             isinstance(self.position_control, bool | np.bool_) or self.position_control == "paper"
         ):
             raise ValueError(
-                f'position_control must be True or False, or "paper", not {self.position_control!r}.'
+                f'position_control must be True or False, or "paper", '
+                f"not {self.position_control!r}."
+            )
+        if not isinstance(self.prior_map, str | os.PathLike | FloorPlan | None):
+            raise ValueError(
+                'prior_map must be a map file, a FloorPlan, a building\'s name or "world", '
+                f"not {self.prior_map!r:.80}."
             )
         check_flag("right_angles", self.right_angles)
         check_flag("reflex", self.reflex)
@@ -125,6 +134,7 @@ class SimulationSettings(BeliefSettings):
         body: a preset's name, a robot's settings file, or a `Body`.
         radius, speed, turn_rate, scan_time: in place of the body's own.
         sonar: "default", "harsh", "ray", a `SonarPhysics`, or a mapping of some of its fields.
+        known_start: whether a robot with a `prior_map` is told its start in it.
         people: how many walk about.
         max_steps: in place of 3 steps per square metre of reachable floor, and at least 300.
         reward: "confidence" pays for what the map gains, "coverage" for true coverage.
@@ -141,6 +151,7 @@ class SimulationSettings(BeliefSettings):
     turn_rate: float | None = None
     scan_time: float | None = None
     sonar: SonarSource = "default"
+    known_start: bool = True
     people: int = 0
     max_steps: int | None = None
     reward: str = "confidence"
@@ -148,6 +159,9 @@ class SimulationSettings(BeliefSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         physics_of(self.sonar)
+        check_flag("known_start", self.known_start)
+        if not self.known_start and self.prior_map is None:
+            raise ValueError('known_start=False needs a prior_map, such as "world".')
         check_choice("reward", self.reward, self.rewards)
         check_number("people", self.people, 0, MAX_PEOPLE, whole=True)
         if self.max_steps is not None:

@@ -17,7 +17,7 @@ from .episodes.step import REWARD_PARTS, TOTALS
 from .geometry import Pose, wrap
 from .observation import Observation, checked_action
 from .tasks.base import Task
-from .worlds import FloorPlan
+from .worlds import FloorPlan, save_ros_map
 
 if TYPE_CHECKING:
     from .viewer.window import Snapshot
@@ -133,7 +133,7 @@ class SimulatedEnv(SonarEnv):
         from .viewer.window import Snapshot
 
         simulation, info = self.simulation, dict(zip(INFO, self._scalars.item(), strict=False))
-        info |= simulation.task.info()
+        info |= simulation.info()
         people = simulation.episode.scene.people.tolist()
         goal = simulation.goals[-1] if simulation.goals else None
         building = simulation.building
@@ -169,7 +169,7 @@ class SimulatedEnv(SonarEnv):
     def save_map(self, path: str | os.PathLike[str]) -> None:
         """Write the robot's map as a ROS map, placed in the world's frame."""
         frame = self.simulation.building.to_world(self.simulation.start)
-        self.map.save(path, frame, self.belief_view.track, self.body.radius)
+        save_ros_map(self.belief.floor_plan(frame), path)
 
     def map_accuracy(self) -> float:
         """M's balanced accuracy over the seen floor and its walls."""

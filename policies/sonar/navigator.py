@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...envs.sonar.geometry import POSE_UNIT, compose
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.settings import ARRIVAL_RADIUS
-from ...envs.sonar.utility import GoalUtility
+from ...envs.sonar.utility import GoalUtility, Utility
 from .explorer import Explorer
 
 _TOLERANCE = 0.7 * ARRIVAL_RADIUS
@@ -16,7 +16,10 @@ _WIDEST_SEARCH = 2.0  # metres
 
 
 class Navigator(Explorer):
-    """Head for the goal by the anytime planner, taking unseen floor to be passable."""
+    """Head for the goal by the anytime planner, taking unseen floor to be passable.
+
+    A robot that is lost in its prior map has no goal, and explores until it has found itself.
+    """
 
     Field = GoalUtility
 
@@ -27,9 +30,13 @@ class Navigator(Explorer):
 
     def act(self, observation: Observation) -> NDArray[np.float32]:
         """Update the map and the plan, and take the best move."""
-        pilot = self.pilot
+        pilot, (distance, cos, sin) = self.pilot, observation["goal"].tolist()
+        if isinstance(pilot.utility, GoalUtility) != bool(distance):
+            pilot.utility = (GoalUtility if distance else Utility)(pilot.map, pilot.body.radius)
+            self._goal = math.inf, math.inf
+        if not distance:
+            return super().act(observation)
         pilot.see(observation)
-        distance, cos, sin = observation["goal"].tolist()
         ahead, left = POSE_UNIT * distance * cos, POSE_UNIT * distance * sin
         goal = compose(pilot.pose, (ahead, left, 0.0))[:2]
         if math.dist(goal, self._goal) > 0.05:

@@ -60,7 +60,7 @@ def test_a_recording_cut_anywhere_replays_its_finished_steps(run, tmp_path):
 @pytest.mark.parametrize(
     ("line", "change", "message"),
     [
-        (0, {"version": 2}, "version 2.*Upgrade"),
+        (0, {"version": 3}, "version 3.*Upgrade"),
         (0, {"format": "other"}, "not a rollout"),
         (0, {"body": {}}, "line 1"),
         (2, {"step": 7}, "line 3 .*step 1 is missing"),

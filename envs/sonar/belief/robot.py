@@ -3,6 +3,7 @@
 A simulated step and a real one both give a `Reading`, and `learn` is the one way in.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,12 @@ from ...common.kernels import hot_kernel
 from ..geometry import Pose, compose, pose_of, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
+from ..worlds.plan import FloorPlan
 from .fusion import MapState, add_scan, is_cramped
 from .log import Log, Reading, scan_in, with_room
 from .position.base import Locator, Poses
+from .prior.locator import PriorLocator
+from .prior.map import Given
 from .reflex import blind_stride
 from .scans import Scan, new_scan, scan_duration
 
@@ -67,6 +71,7 @@ class Belief:
 
     Attributes:
         knowledge: the same for kernels. It is replaced by `reset` and `make_room`.
+        prior: the locator, if the robot was given a map.
     """
 
     def __init__(self, body: Body, settings: BeliefSettings) -> None:
@@ -75,11 +80,13 @@ class Belief:
         self._body = BodyState(*map(float, figures))
         self.reset()
 
-    def reset(self) -> None:
-        """Forget everything. The robot's present pose becomes the origin."""
+    def reset(self, given: Given | None = None) -> None:
+        """Forget everything but what is `given`. The robot's present pose becomes the origin."""
         self.map.reset()
         settings, scan = self.settings, new_scan(self.map.settings.reach)
-        self.locator, self.log = self._new_locator(), Log(scan)
+        self.prior = given and PriorLocator(given, settings.drift.noise)
+        self._draw_prior()
+        self.locator, self.log = self.prior or self._new_locator(), Log(scan)
         gain = PAY_PER_SQUARE_METRE * settings.pays_for_confidence
         self.knowledge = BeliefState(
             self.map.state,
@@ -104,6 +111,22 @@ class Belief:
         """Where each scan was put on the map."""
         return self.knowledge.track[: self.knowledge.tally["readings"][0]]
 
+    @property
+    def lost(self) -> bool:
+        """Whether it has a prior map, and does not know where it is in it."""
+        return self.prior is not None and self.prior.lost
+
+    @property
+    def frame(self) -> Pose | None:
+        """The start's pose in the prior map, unless there is none or the robot is lost."""
+        return None if self.prior is None or self.lost else self.prior.start
+
+    def floor_plan(self, frame: Pose = (0.0, 0.0, 0.0)) -> FloorPlan:
+        """The map as a plan, in the prior map's frame or else with the start at `frame`."""
+        track = self.track[self.prior.since if self.prior else 0 :]
+        plan = self.map.floor_plan(self.frame or frame, track, self.body.radius)
+        return self.prior.map.amended(plan, self.map.model) if self.prior and self.frame else plan
+
     def update(self, reading: Reading) -> Pay:
         """Take in a reading, however long its move."""
         pose = self.locate(reading)
@@ -118,6 +141,8 @@ class Belief:
             pose = self.locator.locate(self.log, self.knowledge.map)
             if self.locator.wants_redraw(self.track):
                 self._redraw(self.locator)
+            if self.lost:  # what it maps may be known already, so nothing is paid for
+                self.knowledge.tally["owed"] = math.inf
         self.make_room(pose[0], pose[1])
         return pose
 
@@ -143,10 +168,19 @@ class Belief:
         assert poses is not None
         track[:], paid = poses[: len(track)], self.map.known_area + tally["owed"]
         self.map.reset()
-        for x, y in (track[:, :2].min(axis=0), track[:, :2].max(axis=0)):
+        self._draw_prior()
+        for x, y in (poses[:, :2].min(axis=0), poses[:, :2].max(axis=0)):
             self.map.make_room(x, y)
-        _draw(self.map.state, track, self.log.rows, self.log.reach)
-        self.knowledge.pose[:], tally["owed"] = track[-1], paid - self.map.known_area
+        first = self.prior.since if self.prior else 0
+        _draw(self.map.state, track[first:], self.log.rows[first:], self.log.reach)
+        self.knowledge.pose[:] = poses[max(len(track) - 1, 0)]
+        tally["owed"] = 0.0 if self.prior else paid - self.map.known_area
+
+    def _draw_prior(self) -> None:
+        if self.prior and (frame := self.frame):
+            for x, y in self.prior.map.corners(frame):
+                self.map.make_room(x, y)
+            self.prior.map.draw(self.map, frame)
 
 
 class BeliefView:
@@ -175,8 +209,24 @@ class BeliefView:
 
     @property
     def track(self) -> Poses:
-        """Where each of those scans lies on the map, which is not redrawn for every small change."""
+        """Where each of those scans lies on the map, which small changes do not redraw."""
         return self._belief.track.copy()
+
+    @property
+    def landmarks(self) -> NDArray[np.float64]:
+        """The x and y of points whose bounding box holds the track, and any prior map."""
+        prior, frame, track = self._belief.prior, self._belief.frame, self._belief.track[:, :2]
+        return np.concatenate((track, prior.map.corners(frame) if prior and frame else track[:0]))
+
+    @property
+    def lost(self) -> bool:
+        """Whether the robot has a prior map, and does not know where it is in it."""
+        return self._belief.lost
+
+    @property
+    def frame(self) -> Pose | None:
+        """The start's pose in the prior map. None without one, and while the robot is lost."""
+        return self._belief.frame
 
     @property
     def scan(self) -> Scan:

@@ -99,12 +99,14 @@ class Batch:
             self._put = specialised(put, self._episodes, 0, simulation.episode)
         self._held[index] = simulation.episode
         self._put(self._episodes, index, simulation.episode)
-        for name, value in simulation.task.info().items():
+        for name, value in simulation.info().items():
             if name not in self.infos:
                 self.infos[name] = np.full(self.size, value)
             elif not np.can_cast(np.asarray(value).dtype, self.infos[name].dtype):
                 self.infos[name] = self.infos[name].astype(type(value))
             self.infos[name][index] = value
+        if "lost" in self.infos:  # this episode may have no prior map
+            self.infos["lost"][index] = simulation.belief.lost
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_episodes": None, "_run": None, "_put": None}

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...common.checks import unknown
+from ..belief.prior.map import one_plan
 from ..settings import SimulationSettings
 from ..worlds import Member, PlanSet, make_world, members_of
 
+OWN_PLAN = "world"
 RANGED = ("area", "people", "odometry", "sonar")
 _CHANGEABLE = ("world", *RANGED, "max_steps", "time_cost", "collision_cost", "reflex")
+_CHANGEABLE += ("prior_map", "known_start")
 
 
 def changeable(kind: type[SimulationSettings]) -> list[str]:
@@ -26,6 +29,7 @@ class Conditions:
     Attributes:
         settings: with the upper end of each range.
         plans: the world.
+        prior: the plan that the robot is given, `OWN_PLAN` or None.
     """
 
     def __init__(
@@ -38,11 +42,18 @@ class Conditions:
         self._low = low = replace(high, **{name: pair[0] for name, pair in ranges.items()})
         self._ranged = [*ranges]
         self.plans = plans or make_world(high.world, resolution=high.resolution)
+        self.prior: Any = (
+            high.prior_map if high.prior_map in (None, OWN_PLAN) else self._prior(high)
+        )
         for area in (low.area, high.area) if not plans or self.plans.has_generator else ():
             self.plans.check_area(area)
         for name in {"area", "people"} & {*ranges}:
             if None in ranges[name] or ranges[name][0] > ranges[name][1]:
                 raise ValueError(f"A range of {name} is (lowest, highest), not {keywords[name]}.")
+
+    def _prior(self, settings: SimulationSettings) -> Any:
+        named = self.plans.get(settings.prior_map) or settings.prior_map
+        return one_plan(named, settings.resolution)
 
     def given(self, name: str) -> Any:
         """A keyword as it was given, or its default."""

@@ -6,9 +6,10 @@ import numpy as np
 
 from ...common.checks import unknown
 from ..belief.log import Reading
+from ..belief.prior.map import Given, PriorMap, prior_map
 from ..belief.robot import Belief
 from ..belief.scans import Scan
-from ..geometry import Pose, pose_of
+from ..geometry import NOWHERE, Pose, pose_of
 from ..settings import PAY_PER_SQUARE_METRE
 from ..tasks.base import Milestone, Outset, Progress, Task, UnfitStartError
 from ..truth.body import find_start, new_slippage
@@ -20,7 +21,7 @@ from ..truth.sonar import Scene, sonar_of
 from ..worlds import FloorPlan
 from ..worlds.masks import Mask
 from ..worlds.sets import Generated
-from .conditions import Conditions, changeable
+from .conditions import OWN_PLAN, Conditions, changeable
 from .step import Episode, Rules, TrueRobot, place
 
 _STEPS_PER_SQUARE_METRE, _FEWEST_STEPS = 3, 300
@@ -49,13 +50,16 @@ class Simulation:
         conditions, radius = self._with(options), self.belief.body.radius
         member, settings = conditions.draw(rng)
         if options.get("keep_world") and hasattr(self, "building"):
-            self._lay_out(self.building, settings, rng, options)
+            building = self.building
         elif isinstance(member, Generated):
             plan = member.draw(rng, settings.area or conditions.plans.area)
-            self._lay_out(Building(plan, radius), settings, rng, options)
-            self.building.slim()
+            building = Building(plan, radius)
         else:
-            self._lay_out(prepare(member, radius), settings, rng, options)
+            building = prepare(member, radius)
+        plan: Any = building.plan if conditions.prior == OWN_PLAN else conditions.prior
+        self._lay_out(building, settings, rng, options, prior_map(plan, radius) if plan else None)
+        if isinstance(member, Generated):
+            building.slim()
 
     def _with(self, options: dict[str, Any]) -> Conditions:
         """The conditions as the options of one `reset` change them."""
@@ -72,7 +76,12 @@ class Simulation:
         return self.conditions.changed(changes)
 
     def _lay_out(
-        self, building: Building, settings: Any, rng: np.random.Generator, options: dict[str, Any]
+        self,
+        building: Building,
+        settings: Any,
+        rng: np.random.Generator,
+        options: dict[str, Any],
+        prior: PriorMap | None,
     ) -> None:
         task, given = self.kind(settings), options.get("start")
         tries = _STARTS if given is None else 1
@@ -99,13 +108,15 @@ class Simulation:
         rules = Rules(
             building.origin,
             start,
+            start if settings.known_start else NOWHERE,
             self._next_milestone(),
             int(settings.max_steps or steps),
             PAY_PER_SQUARE_METRE * sample_area * (settings.reward == "coverage"),
             bool(settings.reflex),
         )
         self.settings = self.belief.settings = settings
-        self.belief.reset()
+        told = building.to_world(start) if settings.known_start else None
+        self.belief.reset(prior and Given(prior, told))
         scene = Scene(building.terrain, people)
         self.episode = Episode(scene, coverage, robot, self.belief.knowledge, rules)
 
@@ -113,11 +124,19 @@ class Simulation:
         """Correct the report's estimate of the pose. Says whether `episode` was replaced."""
         belief, motion = self.belief, tuple(report["motion"].tolist())
         scan = Scan(report["sonar"], report["measured"], belief.log.reach)
+        was_lost = belief.lost
         report["estimate"] = belief.locate(Reading(motion, scan, report["collision"][0] > 0, 0.0))
-        if belief.knowledge is self.episode.belief:
+        if belief.lost != was_lost:
+            frame = self.building.to_grid(belief.frame) if belief.frame else NOWHERE
+            self.episode = self.episode._replace(rules=self.episode.rules._replace(frame=frame))
+        elif belief.knowledge is self.episode.belief:
             return False
         self.episode = self.episode._replace(belief=belief.knowledge)
         return True
+
+    def info(self) -> dict[str, Any]:
+        """The task's, and whether a robot with a prior map is lost in it."""
+        return self.task.info() | ({"lost": self.belief.lost} if self.belief.prior else {})
 
     def attend(self, report: Any) -> None:
         """Do what a finished step's report asks for."""

@@ -60,6 +60,8 @@ class Rules(NamedTuple):
     origin: Pose
     """The grid's pose in the world."""
     start: Pose
+    frame: Pose
+    """Where the robot takes its start to have been, and so its goal to be. NaN while it is lost."""
     milestone: Milestone
     max_steps: int
     coverage_pay: float
@@ -139,7 +141,7 @@ def place(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
     report["pose_error"] = math.sqrt((truth[0] - believed[0]) ** 2 + (truth[1] - believed[1]) ** 2)
     is_near = (x - pose[0]) ** 2 + (y - pose[1]) ** 2 <= radius**2
     report["at_milestone"] = is_near and report["coverage"] >= coverage
-    observe_goal(believed, relative(rules.start, (x, y, 0.0)), report)
+    observe_goal(believed, relative(rules.frame, (x, y, 0.0)), report)
 
 
 @hot_kernel

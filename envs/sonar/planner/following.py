@@ -52,10 +52,10 @@ class FollowedMap(SonarMap):
         source, own, before = belief.map.grid, self._grid.ledger, self._copied
         places, self._copied = belief.map.scans_since(before), belief.map.version
         if places is None or source.ledger["decay_scale"] < own["decay_scale"]:
-            track = belief.track[:, :2]
+            extent = belief.landmarks
             own["revision"] += before.scans and before.revision != self._copied.revision
             self._grid.cells[...] = 0
-            self._paste(belief, track.min(axis=0).tolist(), track.max(axis=0).tolist())
+            self._paste(belief, extent.min(axis=0).tolist(), extent.max(axis=0).tolist())
         for place in places or ():
             self._paste(belief, place, place)
         for name in ("scans", "decay_scale", "journal"):

@@ -38,11 +38,12 @@ class RealRobotEnv(ReadingsEnv):
         Those of `SonarExplore-v0`, without the payout for finishing. A step turns, looks ahead,
         drives as far as the sonar allows, and scans, turning on the spot to fill the ring's gaps.
     Start:
-        Where the robot stands, with an empty map. `reset` does not even turn it, so the first
-        scan has gaps.
+        Where the robot stands, with an empty map or a `prior_map`. `reset` does not even turn it,
+        so the first scan has gaps.
     End:
-        Truncated after `max_steps`. A `RobotError` stops the robot and closes the port; `reset`
-        connects again.
+        Terminated at a `goal`, which also makes it `SonarNavigate-v0`. Truncated after `max_steps`,
+        or when the robot stays lost in its prior map. A `RobotError` stops the robot and closes
+        the port; `reset` connects again.
     Keywords:
         `port`, a device or any pyserial URL; `driver`, "pioneer", "arduino", or your own `Robot`
         class; `settings`, the robot's settings file, whose entries can also be keywords; and the

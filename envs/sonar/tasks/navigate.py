@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...common.checks import check_flag
-from ..settings import ARRIVAL_RADIUS, SimulationSettings
+from ..settings import ARRIVAL_PAY, ARRIVAL_RADIUS, SimulationSettings
 from .base import Milestone, Outset, Progress, Task, UnfitStartError
 from .routes import NEAREST_GOAL, draw_goal, given_goal, shortest_route
-
-ARRIVAL_PAY = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...common.checks import checked_numbers
 from ..geometry import Pose, compose, relative
 from ..worlds.loaders import PlanFile
 from ..worlds.masks import Mask, connected, disc, grow, largest_region
@@ -117,13 +118,7 @@ class Building:
 
     def place(self, name: str, given: Any, parts: str) -> Pose:
         """A user's point or pose in the world, which must have the named `parts`, on the grid."""
-        try:
-            values = np.array(given, float)
-        except (TypeError, ValueError):
-            values = np.empty(0)
-        if values.shape != (parts.count(",") + 1,) or not np.isfinite(values).all():
-            raise ValueError(f"{name} must be ({parts}) in the world's frame, not {given!r}.")
-        x, y, heading = [*values.tolist(), 0.0][:3]
+        x, y, heading = [*checked_numbers(name, given, parts), 0.0][:3]
         return self.to_grid((x, y, heading))
 
 

@@ -91,7 +91,8 @@ class SonarViewer:
             place, colour = (pose, _ROBOT) if is_true else (estimate, _ESTIMATE)
             self._view.draw_body(panel, place, belief.body.radius, colour)
             pygame.draw.rect(panel, MUTED, panel.get_rect(), 1)
-        self.canvas.status("    ".join([f"step {len(track) - 1}", *self._status(truth)]))
+        step = f"step {len(track) - 1}" + ", lost" * belief.lost
+        self.canvas.status("    ".join([step, *self._status(truth)]))
         return self.canvas.show()
 
     def close(self) -> None:

@@ -1,0 +1,1 @@
+"""A map that the robot is given: finding itself in it, and planning in it."""
