@@ -69,9 +69,9 @@ def draw_episode(
         )
     if "utility" in layers:
         costs = utility.converged()
-        unknown = (costs >= NEVER) | (utility.map.confidence == 0) | (utility.map.model > 0.5)
+        unknown = (costs >= NEVER) | (utility.map.confidence == 0) | (utility.map.model > 0.3)
         metres = np.ma.masked_where(unknown, costs / METRE)
-        top = np.percentile(metres.compressed(), 98) if metres.count() else 1
+        top = np.percentile(metres.compressed(), 95) if metres.count() else 1
         corner = _corner(utility.map, start)
         image = _draw_grid(axes, metres, corner, CELL, cmap="YlOrBr", vmin=0, vmax=max(top, 1))
         axes.figure.colorbar(image, ax=axes, shrink=0.6, label="−utility (m of open floor)")
