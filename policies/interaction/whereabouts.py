@@ -153,8 +153,7 @@ class Whereabouts:
             each.reshape(len(counts), -1, self.depth).sum(axis=2)
             for each in ((counts * moves).sum(axis=1), counts.sum(axis=2) @ (usual * moves))
         )
-        arrivals = (counts.sum(axis=0) * moves).sum(axis=0)
-        self._entering[:] = _normalised(arrivals + PRIOR_WEIGHT / len(arrivals))
+        self._entering[:] = _normalised((usual * moves).sum(axis=0))
         appeal = ((seen + 3) / (expected + 3))[:, None, place]
         return _normalised(counts + HOURLY_WEIGHT * _normalised(usual * np.where(moves, appeal, 1)))
 
