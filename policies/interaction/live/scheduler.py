@@ -61,7 +61,7 @@ class Scheduler:
         log: the visit log to start from and to append to. Without one nothing is kept.
         task: "care-site" if the robot must move on, or "home" if it gains by staying with someone.
         policy: anything that `make_policy` takes, but an oracle.
-        seed: with one, the same log, time and place always lead to the same choice.
+        seed: with one, the same calls on the same log give the same choices.
         timezone: the site's, such as "Europe/Vienna". Without it each time shows its own clock.
         dayfirst: whether the log's 01/02/2024 is in February, if its dates do not say.
         read_only: only read the log, which another scheduler may have open.
