@@ -116,7 +116,7 @@ class SimulatedEnv(SonarEnv):
         return self._outcome()
 
     def _outcome(self) -> tuple[Observation, float, bool, bool, Info]:
-        self._trail += self._true_pose.data
+        self._trail += self._true_pose.tobytes()
         if self.render_mode == "human":
             self.render()
         figures = self._scalars.item()
