@@ -114,8 +114,8 @@ def check_fit(model: Any, env: gym.Env[Any, Any]) -> None:
         cause = "under VecNormalize"
     elif model.action_space != env.action_space:
         cause = f"with the actions {model.action_space}, and this env takes {env.action_space}"
-    elif (seen := _shapes(model.observation_space)) != (shown := _shapes(env.observation_space)):
-        cause = f"on observations of the sizes {seen}, and this env's are {shown}"
+    elif _outline(model.observation_space) != _outline(env.observation_space):
+        cause = "on other observations than this env's"
     else:
         return
     raise ValueError(
@@ -124,11 +124,13 @@ def check_fit(model: Any, env: gym.Env[Any, Any]) -> None:
     )
 
 
-def _shapes(space: gym.Space[Any]) -> Any:
-    """Bounds change nothing for a network, and Stable-Baselines3 transposes pictures itself."""
+def _outline(space: gym.Space[Any]) -> Any:
+    """A space but for the order of a picture's axes, which Stable-Baselines3 sets itself."""
     if isinstance(space, gym.spaces.Dict):
-        return {key: _shapes(part) for key, part in space.items()}
-    return sorted(space.shape or ())
+        return {key: _outline(part) for key, part in space.items()}
+    if isinstance(space, gym.spaces.Box) and space.dtype == np.uint8:
+        return sorted(space.shape)
+    return space
 
 
 def network_of(source: Any) -> Any:

@@ -130,7 +130,7 @@ def test_a_model_is_refused_without_its_wrappers_also_after_saving(tmp_path, wra
     PPO("MultiInputPolicy", wrap(gym.make(EXPLORE)), n_steps=64).save(tmp_path / "model")
     model = PPO.load(tmp_path / "model")
     for policy in (model, lambda env: model):
-        with pytest.raises(ValueError, match=f"trained {cause}.* needs its wrappers"):
+        with pytest.raises(ValueError, match=rf"trained {cause}.*Wrapped\(model, wrap\)"):
             compare("SonarExplore-v0", policy, out=tmp_path / "run", jobs=1, quiet=True)
     assert make_policy(model, wrap(gym.make(EXPLORE)))
 

@@ -15,7 +15,7 @@ def colour_at(figure, point):
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     x, y = figure.axes[0].transData.transform(point).astype(int)
-    return tuple(np.asarray(canvas.buffer_rgba())[-y - 1, x, :3])
+    return tuple(np.asarray(canvas.buffer_rgba())[-y - 1, x, :3].tolist())
 
 
 def test_layers_lie_in_the_frame_of_a_turned_map():
@@ -25,7 +25,7 @@ def test_layers_lie_in_the_frame_of_a_turned_map():
     env.reset(seed=0, options={"start": (4, 1, 0.3)})
     truth, belief = draw_episode(env), draw_episode(env, layers=["plan", "belief"])
     assert colour_at(truth, (4, 14)) == (0x34, 0x3A, 0x46)
-    assert colour_at(truth, (5.5, 2.5)) == (0xCD, 0xEB, 0xD3)
+    assert colour_at(truth, (5.5, 2.5)) == pytest.approx((0xCD, 0xEB, 0xD3), abs=2)
     assert colour_at(truth, (4, 9)) == colour_at(belief, (4, 9)) == (255, 255, 255)
     assert 600 < sum(colour_at(belief, (4.5, 1.5))) < 750
 

@@ -123,9 +123,9 @@ def test_the_world_shows_what_was_seen_and_the_policys_route():
     for _ in range(8):
         env.step(AHEAD)
     env.render()
-    env.unwrapped.viewer.policy = SimpleNamespace(route=lambda: [(0, 0), (10, 0)])
+    env.unwrapped.viewer.policy = SimpleNamespace(route=lambda: [(0, -2), (10, -2)])
     world = panels(env)[0]
     metre = WIDTH / 20.8
-    assert find(world, (0, 114, 178)) == pytest.approx((HEIGHT / 2, WIDTH / 2), abs=2)
+    assert find(world, (0, 114, 178)) == pytest.approx((HEIGHT / 2 + 2 * metre, WIDTH / 2), abs=2)
     left = np.argwhere((world == (214, 240, 218)).all(axis=-1))[:, 1].min()
     assert left == pytest.approx((0.4 + 5 - 3.2) * metre, abs=4)
