@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from ....robot.body import Body
 from ...common.kernels import hot_kernel
-from ..geometry import Pose, compose, pose_of, rounded, set_pose
+from ..geometry import Pose, compose, pose_of, relative, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
 from ..worlds.plan import FloorPlan
 from .fusion import MapState, add_scan, is_cramped
 from .log import Log, Reading, scan_in, with_room
 from .position.base import Locator, Poses
+from .prior.echoes import Echoes, sharpen
+from .prior.guesses import Guesses
 from .prior.locator import PriorLocator
 from .prior.map import Given
 from .reflex import blind_stride
@@ -125,7 +127,7 @@ class Belief:
         """The map as a plan, in the prior map's frame or else with the start at `frame`."""
         track = self.track[self.prior.since if self.prior else 0 :]
         plan = self.map.floor_plan(self.frame or frame, track, self.body.radius)
-        return self.prior.map.amended(plan, self.map.model) if self.prior and self.frame else plan
+        return self.prior.map.amended(plan, self.map) if self.prior and self.frame else plan
 
     def update(self, reading: Reading) -> Pay:
         """Take in a reading, however long its move."""
@@ -169,9 +171,9 @@ class Belief:
         track[:], paid = poses[: len(track)], self.map.known_area + tally["owed"]
         self.map.reset()
         self._draw_prior()
-        for x, y in (poses[:, :2].min(axis=0), poses[:, :2].max(axis=0)):
-            self.map.make_room(x, y)
         first = self.prior.since if self.prior else 0
+        for x, y in (poses[first:, :2].min(axis=0), poses[first:, :2].max(axis=0)):
+            self.map.make_room(x, y)
         _draw(self.map.state, track[first:], self.log.rows[first:], self.log.reach)
         self.knowledge.pose[:] = poses[max(len(track) - 1, 0)]
         tally["owed"] = 0.0 if self.prior else paid - self.map.known_area
@@ -214,14 +216,21 @@ class BeliefView:
 
     @property
     def landmarks(self) -> NDArray[np.float64]:
-        """The x and y of points whose bounding box holds the track, and any prior map."""
-        prior, frame, track = self._belief.prior, self._belief.frame, self._belief.track[:, :2]
+        """The x and y of points whose bounding box holds the drawn scans and any prior map."""
+        prior, frame = self._belief.prior, self._belief.frame
+        track = self._belief.track[prior.since if prior else 0 :, :2]
         return np.concatenate((track, prior.map.corners(frame) if prior and frame else track[:0]))
 
     @property
     def lost(self) -> bool:
         """Whether the robot has a prior map, and does not know where it is in it."""
         return self._belief.lost
+
+    @property
+    def guesses(self) -> tuple[Echoes, Guesses] | None:
+        """The prior map as a sonar hears it, and where in it the robot may be, likeliest first."""
+        prior = self._belief.prior
+        return prior and (prior.map.echoes, prior.guesses.copy())
 
     @property
     def frame(self) -> Pose | None:
@@ -233,6 +242,14 @@ class BeliefView:
         """The last scan."""
         ranges, measured, reach = self._belief.knowledge.scan
         return Scan(ranges.copy(), measured.copy(), reach)
+
+    @property
+    def sharp_scan(self) -> Scan:
+        """The same without the beams' blur, wherever a prior map explains an echo."""
+        scan, prior, frame = self.scan, self._belief.prior, self.frame
+        if prior and frame:
+            sharpen(prior.map.terrain, relative(prior.map.origin, compose(frame, self.pose)), scan)
+        return scan
 
     @property
     def gain(self) -> float:

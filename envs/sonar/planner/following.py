@@ -6,6 +6,7 @@ import numpy as np
 
 from ..belief.local import WINDOW
 from ..belief.robot import BeliefView
+from ..belief.scans import Scan
 from ..geometry import Pose
 from ..mapping import MapSettings, SonarMap, Version
 from ..observation import Observation, observed_pose
@@ -43,6 +44,10 @@ class FollowedMap(SonarMap):
         else:
             scan = observation["sonar"], observation["measured"], bool(observation["collision"][0])
             self._source, self.gain = None, self.update(self.pose, *scan)
+
+    def sharp_scan(self) -> Scan | None:
+        """The last scan as a prior map sharpens it, if the robot knows where it is in one."""
+        return self._source.sharp_scan if self._source and self._source.frame else None
 
     def _comes_from(self, belief: BeliefView, observation: Observation) -> bool:
         is_same_scan = np.array_equal(belief.scan.ranges, observation["sonar"])

@@ -111,7 +111,10 @@ class Pilot:
         scan.ranges[:], scan.measured[:] = observation["sonar"], observation["measured"]
         utility.follow_growth()
         self._echoes = near_echoes(pose, scan)
-        note_scan(utility.hazards, utility.grid, pose, scan.measured, self._echoes)
+        # From afar a narrow door sounds shut. If a prior map knows better, the plan goes by that.
+        sharp = self.map.sharp_scan()
+        echoes = near_echoes(pose, sharp) if sharp else self._echoes
+        note_scan(utility.hazards, utility.grid, pose, scan.measured, echoes)
 
         moved = math.dist(before[:2], pose[:2])
         self._stalls = self._stalls + 1 if moved < 0.3 * min(self._wanted, 0.15) else 0
@@ -121,6 +124,14 @@ class Pilot:
         if collided or self._stalls > 1:
             note_bump(utility.hazards, utility.grid, pose)
         utility.follow()
+
+    def replace_utility(self, utility: Callable[[MapView, float], Utility]) -> None:
+        """Plan for something else from now on. The hazards are kept."""
+        old, self.utility = self.utility, utility(self.map, self.body.radius)
+        old.follow_growth()
+        for new, kept in zip(self.utility.hazards, old.hazards, strict=True):
+            new[...] = kept
+        self.utility.rebuild()
 
     def aim(self, x: float, y: float, tolerance: float) -> None:
         """Head for a point, if the utility is a `GoalUtility`."""

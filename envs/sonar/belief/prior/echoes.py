@@ -5,15 +5,15 @@ be no surprise, whether the beam is wide, usual or a single ray, and one beyond 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel, merged_kernel, scratch
-from ...geometry import BEAM_SPACING, BEAMS, RANGE, Floats
+from ...geometry import BEAM_SPACING, BEAMS, RANGE, Floats, Pose, compose, pose_of, relative
 from ...worlds.plan import FREE, UNKNOWN, Cells
-from ...worlds.rays import RAYS, Rays, aim, cast, new_rays
+from ...worlds.rays import RAY_SPACING, RAYS, Rays, aim, cast, new_rays, sight_lines
 from ...worlds.terrain import CORNER, NORMALS, Terrain, surface
 from ..scans import Scan
 
@@ -36,6 +36,9 @@ _ECHO, _PER_REACH, _SILENCE = 3.4, 4.0, 0.7  # they rise by this where the map e
 _OTHER_BEAM, _AMID_CLUTTER = np.float32(0.85), np.float32(0.6)  # shares of that rise
 _STRAY = np.float32(0.65)
 _SHORT, _THROUGH = np.array([(0.35, 1.05), (0.06, 0.04)], np.float32)
+_EXPLAINED = 0.1  # metres between a reading and a wall
+_LOOSE = 0.5  # metres of slack between two places
+_ALIKE, _DECISIVE = 8.0, 25.0  # log odds by which look-alikes may differ, and by which others do
 _ONE, _ZERO = np.float32(1), np.float32(0)
 
 
@@ -47,6 +50,8 @@ class Echoes(NamedTuple):
     pitch: float
     ranges: NDArray[np.uint8]
     """By number, phase, kind and bearing."""
+    nearest: NDArray[np.uint8]
+    """By number, the range to the nearest wall."""
 
 
 class Heard(NamedTuple):
@@ -68,12 +73,12 @@ def expected_echoes(terrain: Terrain, cells: Cells) -> Echoes:
     under = cells[np.ix_(rows, columns)]
     places = np.where(under == UNKNOWN, OFF_THE_MAP, IN_A_WALL).astype(np.int32)
     places[under == FREE] = np.arange(count := np.count_nonzero(under == FREE))
-    echoes = Echoes(places, pitch, np.empty((count, PHASES, len(_CONES), BEAMS), np.uint8))
+    ranges = np.empty((count, PHASES, len(_CONES), BEAMS), np.uint8)
     up, right = np.nonzero(under == FREE)
     points = (np.column_stack((right, up)) + 0.5) * pitch
     inside = np.column_stack((columns[right], rows[up])) * side  # lest it round into a wall
-    _fill(terrain, points.clip(inside + 1e-6, inside + side - 1e-6), echoes.ranges)
-    return echoes
+    _fill(terrain, points.clip(inside + 1e-6, inside + side - 1e-6), ranges)
+    return Echoes(places, pitch, ranges, ranges[:, :, _USUAL].min(axis=(1, 2)))
 
 
 def heard(ranges: Floats, measured: Floats, reach: float) -> Heard:
@@ -88,7 +93,7 @@ def _turnable(scan: Scan, twice: Heard) -> None:
     for index in range(_TWICE):
         share, measured = scan.ranges[index % BEAMS], scan.measured[index % BEAMS]
         twice.ranges[index] = share * scan.reach
-        twice.peak[index] = measured * (_ECHO + _PER_REACH * share if share < 1 else _SILENCE)
+        twice.peak[index] = measured * _peak(share)
 
 
 @hot_kernel
@@ -169,6 +174,59 @@ def odds(echoes: Echoes, scan: Heard, x: float, y: float, heading: float, slack:
         if_tidy *= tidy[beam]
         if_cluttered *= cluttered[beam]
     return float(max(if_tidy, if_cluttered))
+
+
+@hot_kernel
+def sharpen(terrain: Terrain, pose: Pose, scan: Scan) -> None:
+    """Lengthen each reading that came from the map's walls to what its very axis would meet."""
+    row, column, codes = pose[1] / terrain.resolution, pose[0] / terrain.resolution, terrain.codes
+    if not (0 <= row < codes.shape[0] and 0 <= column < codes.shape[1]):
+        return
+    depth = scratch(RAYS, np.float64)
+    sight_lines(terrain, pose[0], pose[1], scan.reach, depth)
+    for beam in range(BEAMS):
+        axis = math.floor((pose[2] + beam * BEAM_SPACING) / RAY_SPACING)
+        reading, is_explained = scan.ranges[beam] * scan.reach, False
+        for ray in range(axis - _CONES[_WIDE], axis + _CONES[_WIDE] + 1):
+            is_explained |= abs(depth[ray & (RAYS - 1)] - reading) < _EXPLAINED
+        if is_explained and scan.measured[beam]:
+            scan.ranges[beam] = min(max(reading, depth[axis & (RAYS - 1)]) / scan.reach, 1.0)
+
+
+def clearances(echoes: Echoes, window: tuple[slice, slice]) -> Floats:
+    """Metres from each place in a window of the lattice to the nearest wall; 0 off the floor."""
+    places = echoes.places[window]
+    return np.where(places >= 0, echoes.nearest[places.clip(0)] * np.float32(_UNIT), _ZERO)
+
+
+def contrasts(echoes: Echoes, pose: Pose, rivals: NDArray[Any], points: NDArray[Any]) -> Floats:
+    """For each point, the share of `rivals` that a robot at `pose` would rule out there."""
+    shares = np.zeros(len(points), np.float32)
+    _contrast(echoes, pose, np.ascontiguousarray(rivals), np.ascontiguousarray(points), shares)
+    return shares
+
+
+@hot_kernel
+def _contrast(
+    echoes: Echoes, pose: Pose, rivals: NDArray[Any], points: NDArray[Any], shares: Floats
+) -> None:
+    scan = Heard(scratch(_TWICE, np.float32), scratch(_TWICE, np.float32), RANGE)
+    for index in range(len(points)):
+        point = points[index, 0], points[index, 1], 0.0
+        expected = echoes.ranges[place_at(echoes, point[0], point[1]), 0, _USUAL]
+        for beam in range(_TWICE):
+            scan.ranges[beam] = min(expected[beam % BEAMS] * _UNIT, RANGE)
+            scan.peak[beam] = _peak(scan.ranges[beam] / np.float32(RANGE))
+        own, move = odds(echoes, scan, *point, _LOOSE), relative(pose, point)
+        for rival in range(len(rivals)):
+            x, y, heading = compose(pose_of(rivals[rival]), move)
+            gap = math.log(own / odds(echoes, scan, x, y, heading, _LOOSE))
+            shares[index] += min(max((gap - _ALIKE) / _DECISIVE, 0.0), 1.0) / len(rivals)
+
+
+@hot_kernel
+def _peak(share: np.float32) -> float:
+    return float(_ECHO + _PER_REACH * share if share < 1 else _SILENCE)
 
 
 @merged_kernel

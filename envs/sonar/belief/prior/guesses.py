@@ -28,6 +28,7 @@ _SLACK, _SEED_SLACK = 0.22, 0.4  # metres
 _LEAST_SLIP, _LEAST_TURN = 0.015, math.radians(0.5)  # a step, even with perfect odometry
 _SEED_PLACES, _SEED_SPACING = 45_000, 0.3  # metres
 _CELL, _SECTORS = 0.3, 24  # within which guesses are one
+_SAME = 0.75, math.radians(25)  # guesses that are nearer than both agree
 _SAMPLES = 1_200_000  # that one scan is weighed at, at most
 _FEWEST, _MOST = 32, 256  # for each guess
 MOST_GUESSES = _SAMPLES // _FEWEST
@@ -71,6 +72,12 @@ def pruned(guesses: Guesses, margin: float, shift: float) -> Guesses:
     kept = guesses[order[np.sort(firsts)[:MOST_GUESSES]]]
     kept["score"] -= kept["score"][0]
     return kept
+
+
+def agree(poses: Any, pose: Pose) -> Any:
+    """Whether one pose, or each in rows of x, y and heading, is much the same as `pose`."""
+    is_near = (poses[0] - pose[0]) ** 2 + (poses[1] - pose[1]) ** 2 < _SAME[0] ** 2
+    return is_near & (abs((poses[2] - pose[2] + math.pi) % math.tau - math.pi) < _SAME[1])
 
 
 @cache

@@ -10,7 +10,7 @@ from ..fusion import MapState
 from ..log import Log, with_room
 from ..position.base import Locator, Poses
 from .echoes import OFF_THE_MAP, Heard, heard, place_at
-from .guesses import Guesses, Noise, guesses_at, pruned, seeds, update
+from .guesses import Guesses, Noise, agree, guesses_at, pruned, seeds, update
 from .map import Given
 
 _STILL = (0.0, 0.0, 0.0)
@@ -19,12 +19,14 @@ _GOOD_FIT, _MOST_CREDIT = 1.4, 3.0  # a scan that fits worse adds to the doubt
 _DOUBTFUL, _HOPELESS = 5.0, 14.0  # from which it looks elsewhere; and is lost in any case
 _USUAL_FIT, _HABIT = 7.0, 0.05  # the first guess at this robot's, and how fast that is learnt
 _SCATTER, _STARTLED = 2.5, 3.0  # less than usual is a surprise; so much makes it look elsewhere
+_SETTLED, _STEADY = 8, 6.0  # the steps, and the usual fit, from which a map has proved itself
+_SHOCK = 7.0  # surprise in such a map, from which the robot is lost at once
 _RESEED = 5  # steps, at least, between two searches of the whole map
-_MARGIN, _LEAD, _CARRIED, _NUDGED = 14.0, 5.5, 9.0, 4.0  # differences of score
-_SAY = 0.5  # the share of a fit that is scored, since the map errs alike from scan to scan
+_MARGIN, _LEAD, _CARRIED, _NUDGED = 14.0, 4.6, 9.0, 4.0  # differences of score
+_SAY, _MORE_SAY = 0.5, 0.75  # the share of a fit that is scored; and that of a fine fit's excess
+_FINE_FIT, _TRUE_MAP = 5.5, 6.9  # the latter is a usual fit
 _LEAST_NEWS, _RECENT = 0.1, 20  # of a scan that repeats one of that many before it
-_PROOF = 3.0  # scans from new places that it needs before it trusts a search
-_SAME = 0.75, math.radians(25)  # guesses that are nearer than both agree
+_PROOF, _SECOND_PROOF = 4.0, 9.0  # scans from new places before it trusts a search; a later one
 _VAGUE = 0.75  # metres of standard deviation, as after a long way off the map
 _EARLY, _RETRACED = 5, 1000  # steps
 
@@ -35,6 +37,7 @@ class PriorLocator(Locator):
     Attributes:
         lost: whether it does not know where it is in the map.
         start: the first pose in the plan's frame, as told or as found; None before that.
+        guesses: where it may be, the likeliest first.
         since: the reading from which the poses have agreed with each other.
         doubt: the sum of what the last scans' fit has fallen short by.
     """
@@ -47,10 +50,11 @@ class PriorLocator(Locator):
             0.0 if given.is_sure else _DOUBTFUL + _MOST_CREDIT + 1,
         )
         told = [relative(self.map.origin, given.start)] if given.start else np.empty((0, 3))
-        self._guesses = guesses_at(told, *_TOLD)
+        self.guesses = guesses_at(told, *_TOLD)
         self._poses, self._count, self._changed = np.zeros((0, 3)), 0, False
-        self._trusted, self._seeded, self._proof = 0, -_RESEED, 0.0
-        self._usual, self._surprise = _USUAL_FIT, 0.0
+        self._trusted, self._seeded, self._unproven = 0, -_RESEED, 0.0
+        self._usual, self._surprise, self._shock = _USUAL_FIT, 0.0, 0.0
+        self._is_stale = False
 
     def locate(self, log: Log, map: MapState) -> Pose:
         """Weigh the last reading, and decide whether the robot is lost."""
@@ -64,57 +68,71 @@ class PriorLocator(Locator):
             self._retrace(log)
         elif self._changed:
             self.since = self._trusted
-        self.lost = not is_sure
+        elif is_sure and self._is_stale:
+            self.since, self._changed = step, True
+        self.lost, self._is_stale = not is_sure, False
         if is_sure and step:
-            self._poses[step] = self._from_start(self._guesses[0]["pose"])
+            self._poses[step] = self._from_start(self.guesses[0]["pose"])
         if is_sure and not (self.doubt or self._surprise):
             self._trusted = step
         return pose_of(self._poses[step])
+
+    def forget_scans(self) -> None:
+        """At the next reading, have the map redrawn from the prior alone, unless it is lost."""
+        self._is_stale = True
 
     def trajectory(self) -> Poses:
         """The present estimate for every reading."""
         return self._poses[: self._count]
 
     def wants_redraw(self, drawn: Poses) -> bool:
-        """Whether it has just been lost or found."""
+        """Whether it has just been lost or found, or was told to forget."""
         return self._changed
 
     def _weigh(self, step: int, motion: Pose, scan: Heard) -> bool:
         """Update the guesses. Says whether the best can be trusted."""
-        guesses, echoes = self._guesses, self.map.echoes
+        guesses, echoes = self.guesses, self.map.echoes
         update(guesses, motion, self._noise, echoes, scan)
         news = self._news(step)
-        guesses["score"] += _SAY * news * guesses["fit"]
+        guesses["score"] += news * self._evidence(guesses["fit"])
         leader = pose_of(guesses[0]["pose"]) if len(guesses) else None
         if leader:
-            self._judge(guesses[0], news)
+            self._judge(guesses[0], news, step)
         is_uneasy = self.doubt > _DOUBTFUL or (self._surprise > _STARTLED and not self.lost)
         if not leader or (is_uneasy and step >= self._seeded + _RESEED):
             guesses = np.concatenate((guesses, self._newcomers(scan, leader)))
-            self._seeded, self._proof, self._surprise = step, 0.0, 0.0
+            self._seeded, self._surprise = step, 0.0
+            self._unproven = _SECOND_PROOF if step else _PROOF
         if len(guesses) > 1:
             guesses = pruned(guesses, _MARGIN, step * 0.382 % 1)
-        self._guesses, best = guesses, guesses[0]
-        self._proof += news
+        self.guesses, best = guesses, guesses[0]
+        self._unproven -= news
         pose, covariance = pose_of(best["pose"]), best["covariance"]
-        has_jumped = not (leader and _agree(pose, leader))
+        has_jumped = not (leader and agree(pose, leader))
         if has_jumped:
             self.doubt = min(self.doubt, _DOUBTFUL / 2)
         if has_jumped or covariance[0, 0] + covariance[1, 1] > _VAGUE**2:
             return False
         if not self.lost:
-            return bool(self.doubt < _HOPELESS)
-        rivals = np.exp(guesses["score"][~_agree(guesses["pose"].T, pose)]).sum()
-        return bool(rivals < math.exp(-_LEAD) and not self.doubt and self._proof > _PROOF)
+            return bool(self.doubt < _HOPELESS and self._shock < _SHOCK)
+        rivals = np.exp(guesses["score"][~agree(guesses["pose"].T, pose)]).sum()
+        return bool(rivals < math.exp(-_LEAD) and not self.doubt and self._unproven < 0)
 
-    def _judge(self, guess: Any, news: float) -> None:
-        """Two cumulative sums: a fit can be bad for any map, or only for one as good as this."""
+    def _evidence(self, fits: Any) -> Any:
+        """A poor map errs alike from scan to scan. Only in a true one are fine points telling."""
+        is_true = self._usual >= _TRUE_MAP
+        return _SAY * fits + _MORE_SAY * is_true * np.maximum(fits - _FINE_FIT, 0.0)
+
+    def _judge(self, guess: Any, news: float, step: int) -> None:
+        """Cumulative sums: a fit can be bad for any map, or only for one as good as this."""
         (x, y, _), fit = guess["pose"].tolist(), float(guess["fit"])
         if place_at(self.map.echoes, x, y) != OFF_THE_MAP:
             credit = min(fit - _GOOD_FIT, _MOST_CREDIT)
             self.doubt = min(max(self.doubt - credit * news, 0.0), 1.5 * _HOPELESS)
             self._surprise = max(self._surprise + self._usual - _SCATTER - fit, 0.0)
-            self._usual += _HABIT * (fit - self._usual)
+            self._shock = max(self._shock + self._usual - _SCATTER - max(fit, 0.0), 0.0)
+            self._shock *= step > _SETTLED and self._usual > _STEADY and not self.lost
+            self._usual += (fit - self._usual) * _HABIT / (1 + self._shock)
 
     def _news(self, step: int) -> float:
         """How much a scan counts. One from near an earlier one repeats that one's errors."""
@@ -133,12 +151,12 @@ class PriorLocator(Locator):
             guesses = np.concatenate((guesses, turned))
             guesses["score"] += max(self.doubt - _DOUBTFUL, 0.0) - _CARRIED
         update(guesses, _STILL, self._noise, echoes, scan)
-        guesses["score"] += _SAY * guesses["fit"]
+        guesses["score"] += self._evidence(guesses["fit"])
         return guesses
 
     def _retrace(self, log: Log) -> None:
         """Follow the scans back from where the robot has found itself, to where it was lost."""
-        last, guess = len(log) - 1, self._guesses[:1].copy()
+        last, guess = len(log) - 1, self.guesses[:1].copy()
         first = 0 if self.start is None or self.since < _EARLY else self.since + 1
         path = [pose_of(guess[0]["pose"])]
         for step in range(last, first, -1):
@@ -162,9 +180,3 @@ class PriorLocator(Locator):
     def _scan(log: Log, step: int) -> Heard:
         row = log.rows[step]
         return heard(row["ranges"], row["measured"], log.reach)
-
-
-def _agree(poses: Any, pose: Pose) -> Any:
-    """For one pose, or for rows of x, y and heading."""
-    is_near = (poses[0] - pose[0]) ** 2 + (poses[1] - pose[1]) ** 2 < _SAME[0] ** 2
-    return is_near & (abs((poses[2] - pose[2] + math.pi) % math.tau - math.pi) < _SAME[1])

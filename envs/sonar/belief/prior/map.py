@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel
-from ...geometry import CELL, GROWTH, Pose, compose, relative
-from ...mapping import SonarMap
+from ...geometry import CELL, GROWTH, Floats, Pose, compose, relative
+from ...mapping import MapView, SonarMap
 from ...worlds import members_of
 from ...worlds.loaders import PlanFile
 from ...worlds.masks import disc, grow
 from ...worlds.plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan
 from ...worlds.terrain import new_terrain
-from ..cells import BEST, Grid, pack, saturated, saturation
+from ..cells import SATURATION, pack, saturated
 from .echoes import expected_echoes
 
 _BORDER = 0.5  # metres around the floor
 _KEPT = 8  # maps that stay ready for later episodes
 _SHADES = ((0.08, 0.3), (0.0, 0.5), (-0.05, 1.0))  # M, by the metres between the body and a wall
-_SURE_FLOOR, _SURE_WALL = 6.0, 40.0  # confidence: sonar sees through walls more than it invents any
+_SURE_FLOOR, _SURE_WALL = 6.0, 40.0  # confidence; sonar sees through walls, and narrows doors
 _FAINT = 0.3  # that of the rim of what the map knows, so that explorers go and look
 _CHANGED = 0.35  # a difference of M from which the sonar overrules the map
 
@@ -58,24 +58,23 @@ class PriorMap:
         corner = [float(first - border) * side for first in (columns[0], rows[0])]
         self.origin = compose(plan.origin, (corner[0], corner[1], 0.0))
         # Where the map ends, there may or may not be an echo, just as from soft furniture.
-        terrain = new_terrain(np.where(cells == UNKNOWN, np.uint8(SOFT), cells), side)
-        self.echoes = expected_echoes(terrain, cells)
-        self._layers = self._grown(max(radius, GROWTH))
+        self.terrain = new_terrain(np.where(cells == UNKNOWN, np.uint8(SOFT), cells), side)
+        self.echoes = expected_echoes(self.terrain, cells)
+        self._words = self._grown(max(radius, GROWTH))
 
-    def _grown(self, radius: float) -> NDArray[np.float16]:
-        """M and the confidence that stand for each cell in the robot's own map."""
+    def _grown(self, radius: float) -> NDArray[np.int32]:
+        """What stands for each cell in the robot's own map."""
         cells, side = self.cells, self.plan.resolution
-        layers = np.zeros((2, *cells.shape), np.float16)
-        model, confidence = layers[0], layers[1]
+        model, confidence = (np.zeros(cells.shape, np.float32) for _ in range(2))
         for gap, shade in _SHADES:
             model[grow(cells != FREE, disc((radius + gap) / side, touching=True))] = shade
         wide, narrow = (disc(metres / side, touching=True) for metres in (radius + 0.2, radius))
         confidence[cells == FREE] = _SURE_FLOOR
         confidence[grow(cells == FREE, narrow) & grow(cells == UNKNOWN, wide)] = _FAINT
         walls = (cells == WALL) | (cells == SOFT)
-        confidence[grow(walls, wide) & (cells == FREE)] = _SURE_FLOOR
-        confidence[grow(walls, narrow)] = _SURE_WALL
-        return layers
+        confidence[grow(walls, wide) & (cells == FREE) | grow(walls, narrow)] = _SURE_WALL
+        _pack(model, confidence, words := np.empty(cells.shape, np.int32))
+        return words
 
     def has_floor(self, x: float, y: float) -> bool:
         """Whether a point in the plan's frame lies on a free cell."""
@@ -93,14 +92,13 @@ class PriorMap:
     def draw(self, map: SonarMap, start: Pose) -> None:
         """Put the plan on an empty map that has room for its `corners`."""
         under = self._under(compose(start, (*map.origin, 0.0)), map.shape)
-        layers = (layer.ravel()[under].astype(np.float32) for layer in self._layers)
-        _paint(map.state.grid, *layers)
+        self._words.take(under, out=map.state.grid.cells, mode="clip")
 
-    def amended(self, drawn: FloorPlan, model: NDArray[np.float32]) -> FloorPlan:
+    def amended(self, drawn: FloorPlan, map: MapView) -> FloorPlan:
         """A robot's floor plan, with this one's cells wherever its M has not come to differ."""
         under = self._under(drawn.origin, drawn.cells.shape)
-        cells, (before, _) = self.cells.ravel()[under], self._layers
-        stands = (cells != UNKNOWN) & (np.abs(model - before.ravel()[under]) < _CHANGED)
+        cells, before = self.cells.take(under), map.unpacked(self._words.take(under))[0]
+        stands = (cells != UNKNOWN) & (np.abs(map.model - before) < _CHANGED)
         # The nearest cell alone would leave gaps in a wall that is thinner than the robot's cells.
         thin = grow(self.cells == WALL, disc(CELL / 2 / self.plan.resolution, touching=False))
         cells[thin.ravel()[under]] = WALL
@@ -158,11 +156,9 @@ def _look_up(corner: Pose, side: float, shape: tuple[int, ...], under: NDArray[n
 
 
 @hot_kernel
-def _paint(grid: Grid, model: NDArray[np.float32], confidence: NDArray[np.float32]) -> None:
-    factor = saturation(grid)
+def _pack(model: Floats, confidence: Floats, words: NDArray[np.int32]) -> None:
     for row in range(model.shape[0]):
         for column in range(model.shape[1]):
             blocked, evidence = model[row, column], confidence[row, column]
-            best = saturated(evidence, factor) if evidence < 1 else np.int32(BEST)
-            word = pack(blocked, evidence, best, np.float32(0.5))
-            grid.cells[row, column] = word if evidence else 0
+            best = saturated(evidence, np.float32(255 / SATURATION))
+            words[row, column] = pack(blocked, evidence, best, np.float32(0.5)) if evidence else 0

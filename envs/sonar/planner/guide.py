@@ -1,0 +1,57 @@
+"""Taking a robot to a point or, while it is lost in its prior map, to where it can find itself."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry import compose
+from ..observation import Observation
+from ..settings import ARRIVAL_RADIUS
+from ..utility import GoalUtility, Utility
+from . import NEVER
+from .pilot import Pilot
+from .search import Search
+
+Point = tuple[float, float]
+
+_TOLERANCE = 0.7 * ARRIVAL_RADIUS
+_WIDEST_SEARCH = 2.0  # metres
+_FIRST_LOOK = 1  # steps of plain exploring, while the guesses are too many to follow
+_ROUND, _RESPITE = 50, 8  # likewise, lest a guess that is wrong leads it nowhere for good
+
+
+class Guide:
+    """Gives a pilot its aims. Floor that has not been seen is taken to be passable."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self.pilot, self._search = pilot, pilot.map.belief and Search(pilot.map.belief)
+        self._goal, self._misses, self._searched = (math.inf, math.inf), 0, 0
+
+    def move(
+        self, observation: Observation, way: Point | None, rng: np.random.Generator
+    ) -> NDArray[np.float32]:
+        """The action toward a point that many metres ahead and to the left. None is being lost."""
+        pilot, self._searched = self.pilot, 0 if way else self._searched + 1
+        way = way or self._clue()
+        if isinstance(pilot.utility, GoalUtility) != bool(way):
+            pilot.replace_utility(GoalUtility if way else Utility)
+            self._goal = math.inf, math.inf
+        pilot.see(observation)
+        if way and math.dist(goal := compose(pilot.pose, (*way, 0.0))[:2], self._goal) > 0.05:
+            self._goal, self._misses = goal, 0
+            pilot.aim(*goal, _TOLERANCE)
+        if pilot.plan() and not way and pilot.utility.planner.value[pilot.cell] == NEVER:
+            pilot.utility.forgive()
+        if way and pilot.goal() == pilot.cell:
+            # It believes that it is there, yet it is sent on: the pose has drifted.
+            self._misses += 1
+            spread = min(0.4 * math.sqrt(self._misses), _WIDEST_SEARCH)
+            x, y = (self._goal + rng.normal(0, spread, 2)).tolist()
+            pilot.aim(x, y, _TOLERANCE)
+            pilot.plan()
+        return pilot.steer()
+
+    def _clue(self) -> Point | None:
+        is_due = _FIRST_LOOK < self._searched % _ROUND < _ROUND - _RESPITE
+        return self._search.next_point() if self._search and is_due else None
