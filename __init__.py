@@ -31,6 +31,12 @@ _register(
     entry_point="scoutgym.envs.interaction.env:CareSiteInteractionEnv",
     vector_entry_point="scoutgym.envs.interaction.vector:CareSiteInteractionVectorEnv",
 )
+_register("scoutgym/Patrol-v0", entry_point="scoutgym.envs.patrol.simulated:SimulatedPatrolEnv")
+_register(
+    "scoutgym/RealPatrol-v0",
+    entry_point="scoutgym.envs.patrol.real:RealPatrolEnv",
+    nondeterministic=True,
+)
 _register(
     "scoutgym/RealRobot-v0",
     entry_point="scoutgym.envs.sonar.real:RealRobotEnv",

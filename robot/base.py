@@ -57,6 +57,9 @@ class Robot(ABC):
     Settings: ClassVar[type[Any] | None] = None
     """The dataclass that a settings file fills, if the driver has settings."""
 
+    button: ClassVar[int] = 0
+    """The digital input that is read unless another is named."""
+
     body: Body
     model: str = "robot"
     battery: float | None = None
@@ -107,6 +110,11 @@ class Robot(ABC):
         """Fresh metres from each of `body.sonar.mounts`: inf is no echo, NaN no measurement."""
         with self._stopping_on_error():
             return self._ping()
+
+    def read_input(self, number: int | None = None) -> bool:
+        """Whether a digital input is high. It is, unless a button connects it to ground."""
+        with self._stopping_on_error():
+            return bool(self._read_input(self.button if number is None else number))
 
     def stop(self) -> None:
         """Tell the robot to stop at once. It waits for no reply, and a dead line is no error."""
@@ -175,6 +183,12 @@ class Robot(ABC):
     @abstractmethod
     def _ping(self) -> NDArray[np.float64]:
         """Fire every transducer."""
+
+    def _read_input(self, number: int) -> bool:
+        """Read a digital input, if the robot has any."""
+        raise ValueError(
+            f'{type(self).__name__} has no digital inputs. Make the signal "key" or a function.'
+        )
 
     @abstractmethod
     def _halt(self) -> None:

@@ -51,3 +51,7 @@ class SensorError(RobotError):
 
 class StoppedError(RobotError):
     """The robot was closed, or a signal stopped it."""
+
+
+class LostError(RobotError):
+    """The robot has searched, and not found where in its map it is."""

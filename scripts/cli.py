@@ -12,6 +12,7 @@ from .benchmark import benchmark
 from .compare import compare
 from .emulate import emulate
 from .options import ENV_KEYWORDS
+from .patrol import patrol
 from .play import play
 from .record import record
 from .reproduce import reproduce
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (compare, play, record, train, rollout, emulate, schedule):
+for command in (compare, play, record, train, rollout, patrol, emulate, schedule):
     app.command(context_settings=ENV_KEYWORDS)(command)
 app.command()(site)
 app.command()(reproduce)

@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,8 +34,8 @@ def emulate(
             metavar="NAME=VALUE",
             help="Repeat for more. Chances: flip, drop, insert (a byte), split, delay "
             "(a message). Seconds on its clock: longest_delay, restart, unplug, deaf, mute, "
-            "motors_off, stop_button, sonar_off, left_encoder_off, right_encoder_off. The power "
-            "(to 254) that an Arduino robot's motors need to start: friction.",
+            "motors_off, stop_button, sonar_off, left_encoder_off, right_encoder_off, low_battery. "
+            "The power (to 254) that an Arduino robot's motors need to start: friction.",
         ),
     ] = None,
     baud: Annotated[
@@ -51,8 +51,10 @@ def emulate(
 
     Choose the building with --world (default office), and the start with --start X,Y,HEADING.
     --odometry drift lets the wheels slip, and --sonar harsh or ray changes the sonar.
+    Simulated visitors press the button that `scoutgym patrol` reads.
     """
     from ..envs.common.checks import check_keywords, check_number
+    from ..envs.patrol.visitors import visitors_in
     from ..envs.sonar.emulated import make_emulator
     from ..robot.emulation.line import Faults, Line
     from ..robot.emulation.ports import SocketPort, TerminalPort
@@ -65,7 +67,8 @@ def emulate(
     if baud and not on_terminal:
         raise ValueError("A socket has no baud rate. Leave out --baud or --tcp.")
     line_faults = Faults(**faults)
-    device = make_emulator(driver, settings=settings, seed=seed, **env_keywords(context.args))
+    device: Any = make_emulator(driver, settings=settings, seed=seed, **env_keywords(context.args))
+    device.has_visitor = visitors_in(device.world.building.plan, seed)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         watch = Trace(stack.enter_context(trace.open("w", buffering=1))) if trace else None
         port = TerminalPort(baud) if on_terminal else SocketPort(tcp or 0)

@@ -20,8 +20,10 @@ from scoutgym.robot.emulation.line import Line
 from scoutgym.robot.emulation.server import LockstepLink
 
 IDS = [name for name, spec in gym.registry.items() if spec.namespace == "scoutgym"]
+IDS.remove("scoutgym/RealPatrol-v0")  # its steps take minutes: see envs/patrol/test_real.py
 SIMULATED = [name for name in IDS if not gym.spec(name).nondeterministic]
-SHORT = {"Sonar": {"max_steps": 40}, "Real": {"max_steps": 6}, "Interaction": {"days": 1}}
+SHORT = {"Sonar": {"max_steps": 40}, "RealRobot": {"max_steps": 6}, "Interaction": {"days": 1}}
+SHORT |= {"Patrol": {"world": "home", "days": 0.1}}
 
 everywhere = pytest.mark.parametrize("name", IDS)
 in_simulation = pytest.mark.parametrize("name", SIMULATED)
@@ -45,8 +47,8 @@ def make():
         env.close()
 
 
-def test_the_registry_holds_the_five_ids():
-    assert len(IDS) == 5
+def test_the_registry_holds_every_id():
+    assert len(IDS) == 6
     assert set(IDS) - set(SIMULATED) == {"scoutgym/RealRobot-v0"}
 
 
@@ -167,6 +169,7 @@ def test_memory_is_flat_over_resets(name, make):
         for _ in range(resets):
             env.reset(seed=0)
             env.step(env.action_space.sample())
+        env.reset(seed=0)  # what an episode holds depends on where it went
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

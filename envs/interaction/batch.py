@@ -84,6 +84,23 @@ class InteractionBatch:
         """Move the only robot, and observe. Returns its node, minute, interactions and reward."""
         return _step_one(self._fields, goal, observation)
 
+    def arrive(
+        self, goal: int, minute: int, looks: bool, observation: NDArray[np.float32]
+    ) -> tuple[int, int, int, float]:
+        """Like `step`, for a trip that ended in `minute`. Only a robot that `looks` dwells."""
+        self.belief.robots[0] = goal, minute + looks * self.scenario.rules.dwell
+        self.episodes["reward"] = 0.0
+        if looks and minute < self.scenario.rules.minutes:
+            _look_one(self._fields, goal, minute)
+        return self.step(STAND, observation)
+
+    def reveal(self, node: int, minute: int, met: bool) -> None:
+        """Write into the only episode's truth what a real robot has found."""
+        bit, at = 128 >> (minute & 7), (node, minute >> 3)
+        self.bits[0][at] = self.bits[0][at] & (255 - bit) | bit * met
+        if self.gaps is not None:
+            self.gaps[at] &= 255 - bit
+
     def step_queue(self, goals: Any, active: Any, observations: Any, queue: Queue) -> None:
         """Move the `active` robots that this thread claims, and observe."""
         _step_queue(self._fields, goals, active, observations, queue)
@@ -129,6 +146,11 @@ def _step_one(fields: Any, goal: int, observation: Any) -> tuple[int, int, int, 
 
 
 @hot_kernel
+def _look_one(fields: Any, goal: int, arrival: int) -> None:
+    _look(_unpack(fields), int(np.int64(0)), goal, arrival)
+
+
+@hot_kernel
 def _step_queue(fields: Any, goals: Any, active: Any, observations: Any, queue: Queue) -> None:
     state = _unpack(fields)
     size = chunk(len(state.rules.trips))
@@ -157,14 +179,20 @@ def _prefetch(state: _State, index: int, goal: int) -> None:
 
 @merged_kernel
 def _move(state: _State, index: int, goal: int) -> None:
-    """Go to `goal` and look for someone (section 2). In a gap of the record, nothing is seen."""
+    """Go to `goal` and look for someone (section 2)."""
     rules, robot, episode = state.rules, state.belief.robots[index], state.episodes[index]
-    node, truth = robot["node"], state.bits[min(index, len(state.bits) - 1)]
+    node = robot["node"]
     arrival = robot["minute"] + rules.trips[node, goal]
     robot["node"], episode["reward"] = goal, 0.0
     robot["minute"] += rules.steps[node, goal]
-    if (goal == node and not rules.staying) or arrival >= rules.minutes:
-        return
+    if (goal != node or rules.staying) and arrival < rules.minutes:
+        _look(state, index, goal, arrival)
+
+
+@merged_kernel
+def _look(state: _State, index: int, goal: int, arrival: int) -> None:
+    """In a gap of the record, nothing is seen."""
+    episode, truth = state.episodes[index], state.bits[min(index, len(state.bits) - 1)]
     if not (len(state.gaps) and is_set(state.gaps, goal, arrival)):
         met = is_set(truth, goal, arrival)
         time, expected = scratch(1, np.float64), scratch(1, np.float64)

@@ -1,7 +1,7 @@
 """The interaction envs: a robot learns where and when to meet people (Kulich et al.)."""
 
 import operator
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -39,7 +39,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         belief: the robot's `InteractionBelief`, from which the observations come.
     """
 
-    task: ClassVar[str]
+    task: str
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 30}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
@@ -63,6 +63,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
         check_no_options(options)
         super().reset(seed=seed)
         self.batch.reset(0, self.np_random)
+        self._begin()
         self._started = True
         observation = np.empty(self._shape, np.float32)
         return observation, self._info(*self.batch.step(STAND, observation)[:3])
@@ -80,9 +81,15 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
                 f"An action is a node's index, from 0 to {self.batch.nodes - 1}, not {action!r}."
             )
         observation = np.empty(self._shape, np.float32)
-        node, minute, interactions, reward = self.batch.step(goal, observation)
+        node, minute, interactions, reward = self._move(goal, observation)
         truncated = minute >= self.rules.last_minute
         return observation, reward, False, truncated, self._info(node, minute, interactions)
+
+    def _begin(self) -> None:
+        """Whatever else an episode needs, once the people and the belief are new."""
+
+    def _move(self, goal: int, observation: NDArray[np.float32]) -> tuple[int, int, int, float]:
+        return self.batch.step(goal, observation)
 
     def _info(self, node: int, minute: int, interactions: int) -> dict[str, Any]:
         if self.render_mode == "human":
@@ -125,11 +132,13 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
     def viewer(self) -> Any:
         """The `viewer.SiteViewer`, built on first use."""
         if self._viewer is None:
-            from .viewer import SiteViewer  # pygame is slow to import
-
-            fps = self.metadata["render_fps"]
-            self._viewer = SiteViewer(self.site, self.rules, self.render_mode, fps)
+            self._viewer = self._new_viewer()
         return self._viewer
+
+    def _new_viewer(self) -> Any:
+        from .viewer import SiteViewer  # pygame is slow to import
+
+        return SiteViewer(self.site, self.rules, self.render_mode, self.metadata["render_fps"])
 
     def render(self) -> Any:
         """Draw the site, the people and the forecasts."""

@@ -44,9 +44,12 @@ class SiteViewer:
 
     Attributes:
         points: [node, x or y]: where each node is in the picture, in pixels.
+        area: that of the graph, which can be made `taller`.
     """
 
-    def __init__(self, site: Site, rules: TravelRules, mode: str | None, fps: float) -> None:
+    def __init__(
+        self, site: Site, rules: TravelRules, mode: str | None, fps: float, taller: int = 0
+    ) -> None:
         self.site, self.rules, nodes = site, rules, len(site.names)
         self.named, rows = nodes <= MAX_NAMED, min(nodes, MAX_ROWS)
         if self.named:
@@ -58,9 +61,11 @@ class SiteViewer:
             pitch, self._row_height = (width - 8) // columns, 14
             size = pitch - 160, 14 * -(-rows // columns)
             self._strips = [pygame.Rect((162 + pitch * n, 426), size) for n in range(columns)]
+        self.area = graph.inflate(0, taller).move(0, taller // 2)
+        self._strips = [strip.move(0, taller) for strip in self._strips]
         self.canvas = Canvas((width, self._strips[0].bottom + 78), "scoutgym", mode, fps)
-        self.points = _layout(site, graph, 100 if self.named else 3.1 * self.radius)
-        self._draw_background()
+        self._draw_graph()
+        self._draw_legend()
         self._background = self.canvas.surface.copy()
 
     def render(self, snapshot: SiteSnapshot) -> NDArray[np.uint8] | None:
@@ -83,7 +88,8 @@ class SiteViewer:
         """Close the window, if there is one."""
         self.canvas.close()
 
-    def _draw_background(self) -> None:
+    def _draw_graph(self) -> None:
+        self.points = _layout(self.site, self.area, 100 if self.named else 3.1 * self.radius)
         canvas, points, trips = self.canvas, self.points, self.rules.trips
         pull = np.zeros(len(points))  # how far down a node's edges lead: its name goes opposite
         for start, end in _edges(self.site):
@@ -96,6 +102,9 @@ class SiteViewer:
         for node, (x, y) in enumerate(points if self.named else ()):
             offset = (self.radius + 15) * (-1 if pull[node] > 0 else 1)
             canvas.text(_shortened(self.site.names[node], 16), (x, y + offset), 17, INK, "center")
+
+    def _draw_legend(self) -> None:
+        canvas, points = self.canvas, self.points
         left, right, y = self._strips[0].left, self._strips[-1].right, self._strips[0].bottom + 35
         x = canvas.legend(PROBABILITY, (left, y), "FreMEn's forecast: 0", "1")
         x = canvas.swatch(PERSON, (x + 10, y), "someone is there")

@@ -25,7 +25,7 @@ from .protocol import (
     ticks_between,
 )
 from .session import BARE_STOP, PING_WAIT, STOP, Session
-from .settings import REFERENCE, SERVO_RATE, SERVO_SETTLING, ArduinoSettings
+from .settings import BUTTON, FREE_PINS, REFERENCE, SERVO_RATE, SERVO_SETTLING, ArduinoSettings
 
 APPROACH = 0.6
 """Seconds. A wheel runs no faster than would bring it to its goal in this time."""
@@ -70,6 +70,7 @@ class Arduino(Robot):
     Settings = ArduinoSettings
     settings: ArduinoSettings
     model = "ROSArduinoBridge"
+    button = BUTTON
 
     def _connect(self) -> None:
         self.session = Session(self.link)
@@ -88,8 +89,8 @@ class Arduino(Robot):
         for servo in self._servos:
             self._require(encode_request("t", servo), "servos: build it with USE_SERVOS")
         for pin in self.settings.bumpers:
-            self.session.command(encode_request("c", pin, 0))
-            self.session.command(encode_request("w", pin, 1))  # The pull-up.
+            self._pull_up(pin)
+        self._inputs: set[int] = set()
         self._directions: Ticks = (0, 0)
         self._was_blocked = False
         self._coasting = SLOWEST / self.settings.ticks_per_metre  # learnt from each move
@@ -263,6 +264,20 @@ class Arduino(Robot):
             for pin in self.settings.bumpers
             if self.session.ask(encode_request("d", pin), {b"0": True, b"1": False}.get)
         }
+
+    def _pull_up(self, pin: int) -> None:
+        self.session.command(encode_request("c", pin, 0))
+        self.session.command(encode_request("w", pin, 1))
+
+    def _read_input(self, number: int) -> bool:
+        if number not in self._inputs:
+            taken = {sonar.pin for sonar in self.settings.sonars} | {*self.settings.bumpers}
+            if number not in (free := sorted({*FREE_PINS} - taken)):
+                raise ValueError(f"Pin {number} is not free for a button. Choose from {free}.")
+            self._pull_up(number)
+            self._inputs.add(number)
+        request, levels = encode_request("d", number), {b"0": False, b"1": True}
+        return sum(self.session.ask(request, levels.get) for _ in range(3)) > 1  # despite noise
 
     def _halt(self) -> None:
         if hasattr(self, "_ticks"):  # Before that, the baud rate may be wrong: send no garbage.

@@ -14,7 +14,7 @@ from .protocol import (
     to_integer,
     wrapped,
 )
-from .settings import REFERENCE, SERVO_ANGLES, ArduinoSettings
+from .settings import BUTTON, REFERENCE, SERVO_ANGLES, ArduinoSettings
 
 NO_PULSE = 0.69
 """Seconds for which a ping without an echo blocks the board."""
@@ -144,6 +144,8 @@ class ArduinoEmulator(Device):
                 return b"%d" % self.settings.baud
             case "d":
                 pressed = self._touching and first in self.settings.bumpers
+                if first == BUTTON and first not in self.settings.bumpers:
+                    pressed = self._is_pressed()
                 return b"%d" % (self._levels.get(first % 256, 0) and not pressed)
             case "e":
                 return b"%d %d" % (wrapped(int(left.count), 32), wrapped(int(right.count), 32))

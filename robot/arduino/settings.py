@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ..body import Body, SonarLayout, check_measure, covering_turns
 from .protocol import CONTROL_PERIOD, SLOWEST
 
+FREE_PINS, BUTTON = (4, 7, 8, 11, 14, 15, 16, 17), 11
+"""Those that the firmware's wheels leave, and the one that is read unless another is named."""
 SERVO_ANGLES = tuple(range(0, 181, 15))
 """Degrees at which a servo stops for a ping. At 90 its sonars point along their bearings."""
 SERVO_SETTLING = 0.15

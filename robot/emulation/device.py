@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -35,6 +35,7 @@ class Device(ABC):
         period: seconds between runs of its control loop.
         failed: the names in `Faults` of the parts that have failed by now.
         friction: the power, out of 255, that a hobby motor needs to start. 0 is a good motor's.
+        has_visitor: says whether someone is with a robot at some pose, and presses its button.
     """
 
     period: float
@@ -45,6 +46,7 @@ class Device(ABC):
         self.now = 0.0
         self.failed: set[str] = set()
         self.friction = 0.0
+        self.has_visitor: Callable[[Sequence[float]], bool] | None = None
         self._next_tick = self.period
         self._awake_at = 0.0
         self._outbox: deque[tuple[float, bytes]] = deque()
@@ -101,6 +103,9 @@ class Device(ABC):
     @abstractmethod
     def _tick(self) -> None:
         """Run the control loop once."""
+
+    def _is_pressed(self) -> bool:
+        return bool(self.has_visitor and not self.moving and self.has_visitor(self.world.pose))
 
     def _echoes(self) -> NDArray[np.floating]:
         ranges = self.world.ping()

@@ -10,6 +10,7 @@ from .device import Device
 
 _CHANCES = ("flip", "drop", "insert", "split", "delay")
 _PARTS = ("motors_off", "stop_button", "sonar_off", "left_encoder_off", "right_encoder_off")
+_PARTS += ("low_battery",)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Faults:
         stop_button: when a Pioneer's is pressed. It still reports that its motors are on.
         sonar_off: from when no sonar hears an echo.
         left_encoder_off, right_encoder_off: when that encoder of an Arduino robot stops counting.
+        low_battery: from when a Pioneer reports 11.2 V.
         friction: the power, out of 255, that an Arduino robot's motors need to start.
     """
 
@@ -48,6 +50,7 @@ class Faults:
     sonar_off: float = math.inf
     left_encoder_off: float = math.inf
     right_encoder_off: float = math.inf
+    low_battery: float = math.inf
     friction: float = 0.0
 
     def __post_init__(self) -> None:

@@ -224,6 +224,15 @@ class Pioneer(Robot):
                 break
         return np.array([heard.get(disc, math.nan) for disc in discs])
 
+    def _read_input(self, number: int) -> bool:
+        self._catch_up()
+        if self._status.inputs is None or not 0 <= number < 8:
+            raise ValueError(
+                f"This robot reports no digital input {number}. A Pioneer has 0 to 7, unless its "
+                'firmware is very old. Give another, "key" or a function as the signal.'
+            )
+        return bool(self._status.inputs >> number & 1)
+
     def _halt(self) -> None:
         if hasattr(self, "session"):
             for command in (Command.STOP, Command.STOP, Command.E_STOP):

@@ -230,13 +230,14 @@ class PioneerEmulator(Device):
             ),
             left_speed=_units(speed - spin, facts.speed_unit),
             right_speed=_units(speed + spin, facts.speed_unit),
-            battery=126,
+            battery=112 if "low_battery" in self.failed else 126,
             left_stalled=stalled,
             right_stalled=stalled,
             front_bumpers=middle_segment * (self._contact > 0),
             rear_bumpers=middle_segment * (self._contact < 0),
             flags=self._motors | arrays << 1 | ("stop_button" in self.failed) << 5,
             sonar=tuple(self._readings),
+            inputs=0xFF - self._is_pressed(),
         )
 
     def _configuration(self) -> bytes:

@@ -138,6 +138,7 @@ class Sip:
         front_bumpers, rear_bumpers: a bit for each pressed segment.
         flags: bit 0, motors on; bits 1 to 4, sonar arrays on; bit 5, stop button.
         sonar: each disc that has fired since the last packet, and its range.
+        inputs: a bit for each digital input that is high, if the firmware tells.
     """
 
     x: int = 0
@@ -152,6 +153,7 @@ class Sip:
     rear_bumpers: int = 0
     flags: int = 0
     sonar: tuple[tuple[int, int], ...] = ()
+    inputs: int | None = 0xFF
 
     @property
     def motors_on(self) -> bool:
@@ -181,13 +183,14 @@ def decode_sip(payload: bytes) -> Sip | None:
     _, x, y, heading, left, right, battery, rear, front, _, flags, _, count = _SIP.unpack_from(
         payload
     )
-    # What follows the readings depends on the firmware, and nothing in it is needed.
     readings = payload[_SIP.size : _SIP.size + count * _READING.size]
     if len(readings) < count * _READING.size:
         return None
     stalls = bool(rear & 1), bool(front & 1)
     sonar = tuple(_READING.iter_unpack(readings))
-    return Sip(x, y, heading, left, right, battery, *stalls, front >> 1, rear >> 1, flags, sonar)
+    tail = payload[_SIP.size + len(readings) :]  # it ends wherever the firmware likes
+    contacts, inputs = (*stalls, front >> 1, rear >> 1), tail[3] if len(tail) > 3 else None
+    return Sip(x, y, heading, left, right, battery, *contacts, flags, sonar, inputs)
 
 
 def encode_sip(sip: Sip) -> bytes:
@@ -206,7 +209,8 @@ def encode_sip(sip: Sip) -> bytes:
         len(sip.sonar),
     )
     readings = b"".join(_READING.pack(*reading) for reading in sip.sonar)
-    return head + readings + struct.pack("<5xHx", sip.battery)
+    tail = b"" if sip.inputs is None else struct.pack("<3xBxHx", sip.inputs, sip.battery)
+    return head + readings + tail
 
 
 def odometry_step(old: int, new: int) -> int:

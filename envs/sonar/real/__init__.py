@@ -92,7 +92,7 @@ class RealRobotEnv(ReadingsEnv):
         super().reset(seed=seed)
         if options:
             raise ValueError(f"A real robot starts where it stands: it takes no {list(options)}.")
-        with self._disconnecting_on_error():
+        with self.disconnecting_on_error():
             if self._robot is None:
                 self._robot = self._driver(self._port, self._robot_settings)
             if self.robot.body != self.body:
@@ -109,7 +109,7 @@ class RealRobotEnv(ReadingsEnv):
         turn, distance = to_move(checked_action(action))
         if not self._scan:
             raise ResetNeeded("Call reset() before step().")
-        with self._disconnecting_on_error():
+        with self.disconnecting_on_error():
             collided = self._move(wrap(turn), distance)
             if collided:  # Turning for a full scan would grind it against what it has hit.
                 self._scan = [self._volley()]
@@ -188,7 +188,8 @@ class RealRobotEnv(ReadingsEnv):
         return Telemetry((forward, left, turn), self._pings(self._scan), collided, robot.battery)
 
     @contextmanager
-    def _disconnecting_on_error(self) -> Iterator[None]:
+    def disconnecting_on_error(self) -> Iterator[None]:
+        """Around any use of `robot`: an error closes the port, and `reset` connects again."""
         try:
             yield
         except RobotError:

@@ -1,0 +1,1 @@
+"""The interaction envs on a body that really drives, simulated or real."""
