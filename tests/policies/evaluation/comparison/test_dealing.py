@@ -61,10 +61,12 @@ def test_the_command_takes_several_worlds_and_a_glob_that_the_shell_expanded(sho
 
 def test_the_suite_holds_each_test_plan_and_every_shipped_policy():
     from scoutgym.envs.sonar.worlds.catalogue import listing
+    from scoutgym.policies.registry import POLICIES
 
     real = suite.load_suite("real")
     tests = [(name.partition("/")[0], listing()[name]) for name in real.keywords["world"]]
     assert set(real.plans) == {f"{group}/{plan}" for group, plans in tests for plan in plans}
+    assert real.baselines.keys() == POLICIES["explore"].keys()
     assert {len(each["seconds"]) for each in real.baselines.values()} == {len(real.reference)}
     with pytest.raises(ValueError, match="leave out seed and people"):
         compare(suite="real", seed=0, people=2)
@@ -97,6 +99,7 @@ def test_a_users_policy_stands_beside_the_stored_baselines(data, monkeypatch, ca
     assert list(results.episodes().world) == [real.plans[number] for number in homes]
     scores = results.scores().query("set == 'houseexpo/test'").set_index("policy")
     assert 0.6 < scores.score["mine"] < 1.5
+    assert scores.score["tour"] < 0.6
     assert scores.finished["random"] == 0 < 0.9 < scores.finished["dp"]
-    assert "dp (stored)" in capsys.readouterr().out
+    assert "tour (oracle, stored)" in capsys.readouterr().out
     assert "mine" in Path("paper/scores.tex").read_text()
