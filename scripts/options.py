@@ -17,7 +17,7 @@ Jobs = Annotated[int | None, Option(metavar="N", help="Processes.  [default: one
 ENV_KEYWORDS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """The `context_settings` of a subcommand that hands unknown options to `env_keywords`."""
 
-_TEXT = {"world", "site", "presence", "start", "tag", "port"}
+_TEXT = {"world", "prior_map", "site", "presence", "start", "tag", "port"}
 """Keywords that name something, so that a file called 2024 is not read as a number."""
 
 

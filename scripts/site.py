@@ -49,7 +49,7 @@ def site(
     from ..envs.interaction.loaders.maps import survey
     from ..envs.sonar.settings import SimulationSettings
     from ..envs.sonar.worlds import make_world, save_ros_map
-    from ..wrappers.rollout import STEPS, replay
+    from ..wrappers.rollout import STEPS, recorded
 
     source, out = Path(map).expanduser(), out.expanduser()
     if out.suffix.lower() not in (".yaml", ".yml"):
@@ -67,7 +67,7 @@ def site(
             raise FileExistsError(f"{path} exists. Choose another --out, or add --force.")
 
     by_rollout = body is None and is_ros_map and source.with_name(STEPS).is_file()
-    chosen = replay(source.parent, position_control=False).body if by_rollout else body
+    chosen = recorded(source.parent)[0] if by_rollout else body
     robot = SimulationSettings(body=chosen or "columbus", speed=speed).robot
     found = survey(plan := plans(np.random.default_rng(seed)), robot)
     if not is_ros_map:

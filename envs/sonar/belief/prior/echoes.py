@@ -88,6 +88,11 @@ def heard(ranges: Floats, measured: Floats, reach: float) -> Heard:
     return scan
 
 
+def echo_count(scan: Heard) -> int:
+    """How many of its bearings have an echo."""
+    return int(np.count_nonzero(scan.peak > 1)) // 2
+
+
 @hot_kernel
 def _turnable(scan: Scan, twice: Heard) -> None:
     for index in range(_TWICE):

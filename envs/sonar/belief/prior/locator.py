@@ -9,7 +9,7 @@ from ...geometry import Pose, compose, pose_of, relative
 from ..fusion import MapState
 from ..log import Log, with_room
 from ..position.base import Locator, Poses
-from .echoes import OFF_THE_MAP, Heard, heard, place_at
+from .echoes import OFF_THE_MAP, Heard, echo_count, heard, place_at
 from .guesses import Guesses, Noise, agree, guesses_at, pruned, seeds, update
 from .map import Given
 
@@ -20,7 +20,8 @@ _DOUBTFUL, _HOPELESS = 5.0, 14.0  # from which it looks elsewhere; and is lost i
 _USUAL_FIT, _HABIT = 7.0, 0.05  # the first guess at this robot's, and how fast that is learnt
 _SCATTER, _STARTLED = 2.5, 3.0  # less than usual is a surprise; so much makes it look elsewhere
 _SETTLED, _STEADY = 8, 6.0  # the steps, and the usual fit, from which a map has proved itself
-_SHOCK = 7.0  # surprise in such a map, from which the robot is lost at once
+_GROSS, _SHOCK = 3.5, 7.0  # in such a map, a fit that is gross; and the sum that is a loss at once
+_FULL_SCAN = 16  # echoes
 _RESEED = 5  # steps, at least, between two searches of the whole map
 _MARGIN, _LEAD, _CARRIED, _NUDGED = 14.0, 4.6, 9.0, 4.0  # differences of score
 _SAY, _MORE_SAY = 0.5, 0.75  # the share of a fit that is scored; and that of a fine fit's excess
@@ -97,7 +98,7 @@ class PriorLocator(Locator):
         guesses["score"] += news * self._evidence(guesses["fit"])
         leader = pose_of(guesses[0]["pose"]) if len(guesses) else None
         if leader:
-            self._judge(guesses[0], news, step)
+            self._judge(guesses[0], scan, news, step)
         is_uneasy = self.doubt > _DOUBTFUL or (self._surprise > _STARTLED and not self.lost)
         if not leader or (is_uneasy and step >= self._seeded + _RESEED):
             guesses = np.concatenate((guesses, self._newcomers(scan, leader)))
@@ -123,16 +124,19 @@ class PriorLocator(Locator):
         is_true = self._usual >= _TRUE_MAP
         return _SAY * fits + _MORE_SAY * is_true * np.maximum(fits - _FINE_FIT, 0.0)
 
-    def _judge(self, guess: Any, news: float, step: int) -> None:
+    def _judge(self, guess: Any, scan: Heard, news: float, step: int) -> None:
         """Cumulative sums: a fit can be bad for any map, or only for one as good as this."""
         (x, y, _), fit = guess["pose"].tolist(), float(guess["fit"])
         if place_at(self.map.echoes, x, y) != OFF_THE_MAP:
             credit = min(fit - _GOOD_FIT, _MOST_CREDIT)
             self.doubt = min(max(self.doubt - credit * news, 0.0), 1.5 * _HOPELESS)
-            self._surprise = max(self._surprise + self._usual - _SCATTER - fit, 0.0)
-            self._shock = max(self._shock + self._usual - _SCATTER - max(fit, 0.0), 0.0)
+            # In a hall, even the right pose has few echoes to its credit.
+            fullness = min(echo_count(scan) / _FULL_SCAN, 1.0)
+            least = (self._usual - _SCATTER) * fullness
+            self._surprise = max(self._surprise + least - fit, 0.0)
+            self._shock = max(self._shock + min(least, _GROSS) - max(fit, -_GROSS), 0.0)
             self._shock *= step > _SETTLED and self._usual > _STEADY and not self.lost
-            self._usual += (fit - self._usual) * _HABIT / (1 + self._shock)
+            self._usual += (fit - self._usual) * _HABIT * (fullness == 1) / (1 + self._shock)
 
     def _news(self, step: int) -> float:
         """How much a scan counts. One from near an earlier one repeats that one's errors."""
