@@ -67,11 +67,6 @@ def specialised(function: Function, *examples: Any) -> Function:
     return entry.compile(tuple(map(numba.typeof, examples))) if _COMPILING else function
 
 
-def kernel_list(item: Any, size: int) -> Any:
-    """A list of `size` times `item`, which costs nothing to hand to a kernel. See `put`."""
-    return _repeat(item, size) if _COMPILING else [item] * size
-
-
 def merged_kernel(function: Function) -> Function:
     """A `hot_kernel` that is `merged`."""
     return hot_kernel(function, merged=True)
@@ -109,24 +104,6 @@ def _read(name: str) -> tuple[bytes, set[str]]:
     return hashlib.sha256(source.encode()).digest(), ours
 
 
-@kernel
-def _repeat(item: Any, size: int) -> Any:
-    """From Python, a typed list's methods would be compiled anew in every process."""
-    items = List()  # pyright: ignore[reportCallIssue]
-    for _ in range(size):
-        items.append(item)
-    return items
-
-
-@kernel
-def put(items: list[Any], index: int, item: Any) -> None:
-    """Replace an item of a `kernel_list`. The caller must keep its arrays alive.
-
-    Were the list to do that, it would count references to each whenever the item is read.
-    """
-    items[index] = _borrowed(item)
-
-
 def _borrow(typing: Any, item: Any) -> Any:
     def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Array):
@@ -141,7 +118,16 @@ def _borrow(typing: Any, item: Any) -> Any:
     return item(item), lambda context, builder, _, values: strip(context, builder, item, values[0])
 
 
-_borrowed: Any = intrinsic(_borrow) if _COMPILING else lambda item: item
+borrowed: Any = intrinsic(_borrow) if _COMPILING else lambda item: item
+"""In a kernel, the same arrays without a claim on their memory, which the caller must keep alive.
+
+Reading them from a `KernelList` then counts no references.
+"""
+KernelList: Any = List if _COMPILING else list
+"""A list that costs nothing to hand to a kernel.
+
+Make and change it in kernels: from Python, its methods would be compiled anew in every process.
+"""
 
 
 def _scratch(typing: Any, size: Any, dtype: Any) -> Any:

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import (
+    KernelList,
+    borrowed,
     hot_kernel,
     kernel,
-    kernel_list,
     merged_kernel,
     prefetch,
-    put,
     specialised,
 )
 from ...common.threads import Queue, claim, new_queue
@@ -93,10 +93,10 @@ class Batch:
         """Hand the kernel a simulation's episode again, after it was replaced."""
         simulation = self.simulations[index]
         if self._episodes is None:
-            self._episodes = kernel_list(simulation.episode, self.size)
+            self._episodes = _repeat(simulation.episode, self.size)
             arguments = self.reports, self.pictures, self._no_orders, self._no_queue, 0
             self._run = specialised(_run, self._episodes, *arguments)
-            self._put = specialised(put, self._episodes, 0, simulation.episode)
+            self._put = specialised(_put, self._episodes, 0, simulation.episode)
         self._held[index] = simulation.episode
         self._put(self._episodes, index, simulation.episode)
         for name, value in simulation.info().items():
@@ -182,3 +182,16 @@ def _warm_records(episode: Episode) -> None:
         belief.map.grid.ledger.ctypes.data,
     ):
         prefetch(np.int64(address))
+
+
+@kernel
+def _repeat(episode: Episode, size: int) -> list[Episode]:
+    episodes = KernelList()
+    for _ in range(size):
+        episodes.append(episode)
+    return episodes
+
+
+@kernel
+def _put(episodes: list[Episode], index: int, episode: Episode) -> None:
+    episodes[index] = borrowed(episode)
