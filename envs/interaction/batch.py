@@ -54,7 +54,7 @@ class InteractionBatch:
     """The state of `size` episodes, as arrays whose first axis is the episode."""
 
     def __init__(self, scenario: Scenario, size: int) -> None:
-        self.scenario = scenario
+        self.scenario, self.scenarios = scenario, [scenario] * size
         self.nodes = nodes = len(scenario.site.names)
         rules, log = scenario.rules, scenario.log
         shape = (size, nodes, -(-rules.minutes // 8))
@@ -75,7 +75,7 @@ class InteractionBatch:
     def reset(self, index: int, rng: np.random.Generator) -> None:
         """Start a new episode for one robot."""
         if self.scenario.log is None:
-            self.bits[index] = self.scenario.people(rng).bits
+            self.bits[index] = self.scenarios[index].people(rng).bits
         self.episodes[index] = 0, 0.0, False
         self.belief.adopt(self._first_belief, index)
         self.belief.robots[index] = self.scenario.site.start, 0

@@ -1,5 +1,6 @@
 """The envs' keywords, and what they settle before the first episode."""
 
+import copy
 import os
 import re
 from collections.abc import Iterable
@@ -148,6 +149,18 @@ class Scenario:
             dwell = 0 if at_home and site.seconds is None else 3
         staying = at_home if settings.staying is None else settings.staying
         self.rules = make_rules(site, dwell, staying, span.minutes, span.start)
+
+    def changed(self, name: str, value: Any) -> "Scenario":
+        """The same site and rules with other simulated people, for a curriculum."""
+        free = "residents" if self._at_home else "stochastic"
+        if name != free or self.log or self.visitors:
+            raise ValueError(
+                f"This env's {name} is fixed when it is made. Only {free} can change, and only "
+                "for simulated people."
+            )
+        other = copy.copy(self)
+        other.settings = replace(self.settings, **{name: value})
+        return other
 
     def people(self, rng: np.random.Generator) -> Presence:
         """A new truth for one episode, where there is no `log`."""

@@ -54,6 +54,16 @@ class InteractionVectorEnv(NativeVectorEnv):
         viewer = SiteViewer(self.site, self.rules, self.render_mode, self.metadata["render_fps"])
         return tuple(viewer.render(self.batch.snapshot(index)) for index in range(self.num_envs))
 
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each env's attribute or setting, or the result of its method."""
+        if name in ("residents", "stochastic"):
+            return tuple(getattr(each.settings, name) for each in self.batch.scenarios)
+        return super().call(name, *arguments, **keywords)
+
+    def _change(self, name: str, values: list[Any]) -> None:
+        pairs = zip(self.batch.scenarios, values, strict=True)
+        self.batch.scenarios = [scenario.changed(name, value) for scenario, value in pairs]
+
     def _reset_env(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         check_no_options(options)
         self.batch.reset(index, rng)

@@ -111,3 +111,15 @@ def test_bad_calls():
     envs.step([0, 0])
     with pytest.raises(gym.error.ResetNeeded, match="reset_mask"):
         envs.step([0, 0])
+
+
+def test_more_residents_move_in_at_the_next_reset():
+    home = "scoutgym:scoutgym/HomeInteraction-v0"
+    envs, single = gym.make_vec(home, 2, days=1), gym.make(home, days=1, residents=3).unwrapped
+    envs.set_attr("residents", [1, 3])
+    envs.reset(seed=0), single.reset(seed=1)
+    assert envs.get_attr("residents") == (1, 3)
+    np.testing.assert_array_equal(envs.batch.presence(1).bits, single.presence.bits)
+    assert np.shape(envs.call("action_masks")) == (2, single.action_space.n)
+    with pytest.raises(ValueError, match="Only residents can change"):
+        envs.set_attr("days", 3)
