@@ -14,6 +14,7 @@ from .belief.cells import BEST, JOURNAL, LEDGER, Grid, unpack
 from .belief.fusion import MARGIN, MapState, add_scan, is_cramped
 from .belief.local import InverseModel, stencil
 from .belief.networks import load_networks
+from .belief.redrawing import Redrawing
 from .belief.scans import Scan
 from .geometry import BEAMS, CELL, GROWTH, RANGE, Floats, Pose, compose
 from .worlds import save_ros_map
@@ -57,6 +58,9 @@ class MapView:
 
     M is a map of obstacles grown by 0.2 m: it says where the robot's centre cannot go.
     """
+
+    redrawing: Redrawing | None = None
+    """How its scans moved at the last revision, unless that emptied it."""
 
     def __init__(self, settings: MapSettings, grid: Grid) -> None:
         self.settings, self._grid = settings, grid
@@ -194,6 +198,7 @@ class SonarMap(MapView):
         ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, 0.0
         self._show(Grid(np.zeros((2 * centre + 1,) * 2, np.int32), ledger))
         self._last: Pose = (0.0, 0.0, 0.0)
+        self.redrawing = self.view.redrawing = None
 
     def update(
         self, pose: Pose, sonar: ArrayLike, measured: ArrayLike, collided: bool = False

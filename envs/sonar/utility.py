@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..common.kernels import hot_kernel
 from .belief.cells import Grid, best_of, is_known, model_of
 from .belief.local import WINDOW
+from .belief.redrawing import Layers
 from .geometry import CELL, GROWTH
 from .mapping import MapView
 from .planner import NEVER, STRAIGHT, Costs, Planner, Values
@@ -79,7 +80,8 @@ class Utility:
 
     def route(self, x: float, y: float) -> NDArray[np.float64]:
         """The points that the plan leads along from (x, y). There are none if it has no way."""
-        return self.map.origin + (self.planner.path(*self.map.cell(x, y))[:, ::-1] + 0.5) * CELL
+        cells = self.planner.path(*self.map.cell(x, y))[:, ::-1]
+        return np.add(self.map.origin, (cells + 0.5) * CELL)
 
     def follow_growth(self) -> None:
         """Keep up with a map that has grown, or was emptied or redrawn."""
@@ -90,11 +92,14 @@ class Utility:
         """Start the plan afresh from the whole map."""
         start, revision = self.map.cell(0.0, 0.0), self.map.version.revision
         if self.map.grid is not self.grid or revision != self._revision:
-            old = self.layers if revision == self._revision else []
-            self.grid, self.layers = self.map.grid, self.new_layers(self.map.shape)
-            below, left = start[0] - self._start[0], start[1] - self._start[1]
-            for new, kept in zip(self.layers, old, strict=False):
-                new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
+            old, self.grid = Layers(self.layers, self._start), self.map.grid
+            self.layers = self.new_layers(self.map.shape)
+            if revision == self._revision:
+                below, left = start[0] - old.start[0], start[1] - old.start[1]
+                for new, kept in zip(self.layers, old.arrays, strict=True):
+                    new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
+            elif revision == self._revision + 1 and self.map.redrawing:
+                self.map.redrawing.carry(old, Layers(self.layers, start))
             self._start, self._revision = start, revision
         self.hazards = Hazards(*self.layers[: len(Hazards._fields)])
         self.surroundings = Surroundings(self.grid, self.hazards, self.radius)

@@ -64,7 +64,7 @@ def sonar() -> list[Row]:
         Row("navigating", do(stepping, NAVIGATE), yardstick=OFFICE),
         *(Row(name, do(stepping, EXPLORE, **on), yardstick=OFFICE) for name, on in options.items()),
         Row("body=pioneer", do(stepping, EXPLORE, body="pioneer"), target=0.75, yardstick=OFFICE),
-        Row("position_control=True", corrected, target=3, yardstick=IR_SIM),
+        Row("position_control=True", corrected, target=2, yardstick=IR_SIM),
     ]
 
 

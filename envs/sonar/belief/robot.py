@@ -22,6 +22,7 @@ from .prior.echoes import Echoes, sharpen
 from .prior.guesses import Guesses
 from .prior.locator import PriorLocator
 from .prior.map import Given
+from .redrawing import Redrawing
 from .reflex import blind_stride
 from .scans import Scan, new_scan, scan_duration
 
@@ -157,19 +158,26 @@ class Belief:
             self.knowledge = knowledge._replace(map=self.map.state, track=track)
 
     def _new_locator(self) -> Locator | None:
-        if not self.settings.position_control:
+        settings = self.settings
+        if not settings.position_control:
             return None
+        # These import scipy, which is slow.
+        from .position.locator import GraphLocator
+        from .position.odometry import Noise
         from .position.paper import PaperLocator
 
-        return PaperLocator(
-            self.settings.drift.noise, self.body.sonar.cone, self.settings.right_angles
-        )
+        if settings.position_control == "paper":
+            return PaperLocator(Noise(*settings.drift.noise))
+        return GraphLocator(Noise(*settings.drift.noise), self.body.sonar, settings.right_angles)
 
     def _redraw(self, locator: Locator) -> None:
         track, poses, tally = self.track, locator.trajectory(), self.knowledge.tally
         assert poses is not None
-        track[:], paid = poses[: len(track)], self.map.known_area + tally["owed"]
+        redrawing = Redrawing(track.copy(), poses[: len(track)].copy())
+        track[:], paid = redrawing.after, self.map.known_area + tally["owed"]
         self.map.reset()
+        if len(track) and not self.prior:  # with one, all that was noted while lost is void
+            self.map.view.redrawing = redrawing
         self._draw_prior()
         first = self.prior.since if self.prior else 0
         for x, y in (poses[first:, :2].min(axis=0), poses[first:, :2].max(axis=0)):

@@ -59,7 +59,10 @@ class FollowedMap(SonarMap):
         if places is None or source.ledger["decay_scale"] < own["decay_scale"]:
             extent = belief.landmarks
             own["revision"] += before.scans and before.revision != self._copied.revision
-            self._grid.cells[...] = 0
+            self._grid.cells[...], self.redrawing = (
+                0,
+                belief.map.redrawing if before.scans else None,
+            )
             self._paste(belief, extent.min(axis=0).tolist(), extent.max(axis=0).tolist())
         for place in places or ():
             self._paste(belief, place, place)

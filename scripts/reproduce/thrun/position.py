@@ -20,10 +20,11 @@ from ..claims import Claim, Findings
 OFFICES_PER_SEED = 8
 CORRECTED = {"odometry": "drift", "position_control": True}
 VARIANTS: dict[str, dict[str, Any]] = {
-    "position control": CORRECTED,
-    "without the walls' help": CORRECTED | {"right_angles": False},
+    "pose graph": CORRECTED,
+    "the paper's matching": CORRECTED | {"position_control": "paper"},
+    "pose graph without the walls": CORRECTED | {"right_angles": False},
     "no correction": {"odometry": "drift"},
-    "position control, exact odometry": {"position_control": True},
+    "pose graph, exact odometry": {"position_control": True},
 }
 TURN = math.radians(30)
 GRACE = 10
@@ -103,7 +104,7 @@ def reproduce(seeds: int = 5, jobs: int | None = None, **keywords: Any) -> Findi
         rates = f"{covered.mean():.0%}", f"{np.median(accuracy):.1%}", f"{recovered.mean():.0%}"
         table.append([name, *errors, share, *rates])
 
-    (error, reckoning, _, accuracy, recovered), _, (*_, uncorrected, _), _ = results
+    graph, (error, reckoning, _, accuracy, recovered), _, (*_, uncorrected, _), _ = results
     claims = [
         Claim(
             "Without correction the model is wrong",
@@ -112,12 +113,13 @@ def reproduce(seeds: int = 5, jobs: int | None = None, **keywords: Any) -> Findi
         ),
         Claim(
             "Cumulative errors are corrected",
-            f"{np.median(error):.2f} m, against {np.median(reckoning):.2f} m by odometry",
+            f"{np.median(error):.2f} m, against {np.median(reckoning):.2f} m by odometry; "
+            f"the pose graph, {np.median(graph[0]):.2f} m",
             bool(np.median(error / reckoning) <= 0.2),
         ),
         Claim(
             "So is a turn by hand",
-            f"in {recovered.sum():.0f} of {offices} trials",
+            f"in {recovered.sum():.0f} of {offices} trials; the pose graph, {graph[-1].sum():.0f}",
             bool(recovered.mean() >= 0.9),
         ),
     ]
@@ -125,7 +127,8 @@ def reproduce(seeds: int = 5, jobs: int | None = None, **keywords: Any) -> Findi
         f"dp explores {offices} offices. Errors are of the position over an episode: the median "
         "office, the 90th percentile, and the median share of dead reckoning's on the same path. "
         f"In a second run the robot is turned by 30°. It recovers if, {GRACE} steps later, the "
-        "pose's error is within 5° and 0.5 m of what it was before."
+        "pose's error is within 5° and 0.5 m of what it was before. The claims are judged on the "
+        "paper's matching, and figure 5 shows the pose graph."
     )
     return Findings("Thrun, section 4", method, [table], claims, {"figure-5.png": figure})
 

@@ -23,7 +23,6 @@ from ..networks import (
     shared_input,
 )
 from ..scans import Scan
-from .kalman import Estimate, copy, mean_pose, measure
 
 SAMPLES = 240
 SAMPLE = np.dtype(
@@ -39,9 +38,6 @@ _GOLDEN, _PLASTIC = 0.6180339887, 0.7548776662  # strides that spread points eve
 # This is -ln of a guess's error, which makes the weight the paper's own -ln c.
 _GUESS = 1.0
 _KNOWN = 1.0  # the cumulative confidence at which the map has its full weight
-_USUAL, _USUAL_WEIGHT = 0.1, 30.0  # the mismatch that is assumed where little of the map is known
-_TRUST = 1.5  # the match error's weight against odometry
-_DESCENTS = 2
 
 
 @hot_kernel
@@ -83,11 +79,10 @@ def draw_samples(samples: Samples, networks: Networks, scan: Scan, number: int) 
 
 
 @hot_kernel
-def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
-    """Pin the points to the map as seen from `pose`. Returns the weighted mean of (R - M)²."""
+def pin(samples: Samples, grid: Grid, pose: Pose) -> None:
+    """Pin the points to the map as seen from `pose`."""
     ledger, cells, (height, width) = grid.ledger[0], grid.cells, grid.cells.shape
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
-    error, total = _USUAL * _USUAL_WEIGHT, _USUAL_WEIGHT
     for index in range(SAMPLES):
         sample = samples[index]
         sample["x"] = pose[0] + cos * sample["ahead"] - sin * sample["left"]
@@ -110,9 +105,6 @@ def mismatch(samples: Samples, grid: Grid, pose: Pose) -> float:
             )
             sample["model"] = below + (above - below) * up
             sample["weight"] = sample["confidence"] * known
-            error += sample["weight"] * (sample["local"] - sample["model"]) ** 2
-            total += sample["weight"]
-    return error / total
 
 
 @hot_kernel
@@ -148,32 +140,3 @@ def match_error(
         for row in range(4):
             for column in range(4):
                 products[row, column] += weight * terms[row] * terms[column]
-
-
-@hot_kernel
-def descend(
-    estimate: Estimate,
-    prior: Estimate,
-    samples: Samples,
-    networks: Networks,
-    scan: Scan,
-    products: NDArray[np.float64],
-) -> None:
-    """Gauss-Newton steps down the match error plus the prior. `prior` is room to keep that."""
-    copy(estimate, prior)
-    for _ in range(_DESCENTS):
-        pose = mean_pose(estimate)
-        match_error(samples, networks, scan, pose, products)
-        copy(prior, estimate)
-        # Elimination turns the quadratic into three independent measurements of the pose.
-        for pivot in range(3):
-            terms, (x, y, heading) = products[pivot], mean_pose(estimate)
-            if terms[pivot] > 1e-6:
-                surprise = terms[0] * (pose[0] - x) + terms[1] * (pose[1] - y)
-                surprise += terms[2] * (pose[2] - heading) - terms[3]
-                direction = (terms[0], terms[1], terms[2], 0.0, 0.0)
-                measure(estimate, direction, surprise, terms[pivot] / _TRUST)
-                for row in range(pivot + 1, 3):
-                    factor = products[row, pivot] / terms[pivot]
-                    for column in range(4):
-                        products[row, column] -= factor * terms[column]

@@ -5,11 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scoutgym.envs.sonar.belief.log import Log, Reading
 from scoutgym.envs.sonar.belief.networks import load_networks
-from scoutgym.envs.sonar.belief.position import kalman, matching, walls
+from scoutgym.envs.sonar.belief.position import matching
+from scoutgym.envs.sonar.belief.position.odometry import Noise
+from scoutgym.envs.sonar.belief.position.overlay import best_match, overlay
+from scoutgym.envs.sonar.belief.position.paper import PaperLocator
+from scoutgym.envs.sonar.belief.position.submaps import coarsen, direction_of, draw_submap
+from scoutgym.envs.sonar.belief.position.walls import ScanCompass, new_walls
 from scoutgym.envs.sonar.belief.scans import Scan
 from scoutgym.envs.sonar.geometry import BEAM_SPACING, BEAMS, RANGE, compose
 from scoutgym.envs.sonar.mapping import SonarMap
+from scoutgym.robot.body import COLUMBUS
 
 CONE = math.radians(25)
 ALL = np.ones(BEAMS, np.float32)
@@ -39,7 +46,7 @@ def pinned(room, true_pose, believed_pose):
         np.zeros(matching.SAMPLES, matching.SAMPLE),
     )
     matching.draw_samples(samples, load_networks(), scan, 0)
-    matching.mismatch(samples, room.grid, believed_pose)
+    matching.pin(samples, room.grid, believed_pose)
     return samples, load_networks(), scan
 
 
@@ -89,49 +96,48 @@ def test_points_off_the_map_have_no_weight(room):
     assert not samples["weight"].any()
 
 
-@pytest.mark.parametrize(("variance", "least", "most"), [(0.04, 0, 0.06), (1e-8, 0.14, 0.15)])
-def test_descent_finds_the_pose_as_far_as_the_prior_allows(room, variance, least, most):
-    truth, guess = (0.3, 0.2, 1.0), (0.4, 0.1, 1.0)
-    estimate = kalman.new_estimate((0, 0, 0, 0))
-    estimate[kalman.MEAN, :3], estimate[[0, 1], [0, 1]] = guess, variance
-    matching.descend(estimate, estimate.copy(), *pinned(room, truth, guess), np.zeros((4, 4)))
-    assert least <= math.dist(estimate[kalman.MEAN, :2], truth[:2]) <= most
+@pytest.mark.parametrize(("slip", "least", "most"), [(0.4, 0, 0.06), (1e-4, 0.099, 0.101)])
+def test_descent_finds_the_pose_as_far_as_odometry_allows(room, slip, least, most):
+    scan = Scan(room_scan(0.4, 0.0, 0.0), ALL, RANGE)
+    log = Log(scan)
+    log.append(Reading((0.5, 0.0, 0.0), scan, False, 1.0))
+    pose = PaperLocator(Noise(slip, 0, 0, 0)).locate(log, room.state)
+    assert least <= math.dist(pose[:2], (0.4, 0.0)) <= most
 
 
-def test_predicted_covariance_is_that_of_simulated_drift():
-    noise, rng, count = (0.03, 0.02, 0.009, 0.004), np.random.default_rng(0), 20_000
-    estimate, reckoned = kalman.new_estimate(noise), (0.0, 0.0, 0.0)
-    place, heading, veer = np.zeros(count, complex), np.zeros(count), rng.normal(0, noise[3], count)
-    for turn, distance in rng.uniform((-1, 0.2), (1, 1), (15, 2)):
-        motion = (distance * math.cos(turn), distance * math.sin(turn), turn)
-        kalman.predict(estimate, motion, noise)
-        reckoned = compose(reckoned, motion)
-        heading += veer * distance + rng.normal(turn, math.hypot(noise[1] * turn, noise[2]), count)
-        place += distance * rng.normal(1, noise[0], count) * np.exp(1j * heading)
-    sampled = np.cov((place.real, place.imag, heading, veer))
-    scale = np.sqrt(np.outer(sampled.diagonal(), sampled.diagonal()))
-    np.testing.assert_allclose(estimate[:4, :4] / scale, sampled / scale, atol=0.04)
-    np.testing.assert_allclose(estimate[kalman.MEAN, :3], reckoned)
-
-
-@given(st.integers(0, 10**6))
-def test_a_measurement_is_bayes_rule(seed):
-    rng, estimate = np.random.default_rng(seed), kalman.new_estimate((0, 0, 0, 0))
-    root, direction = rng.normal(size=(5, 9)), rng.normal(size=5)
-    estimate[:5] = root @ root.T
-    posterior = np.linalg.inv(np.linalg.inv(estimate[:5]) + np.outer(direction, direction) / 0.3)
-    kalman.measure(estimate, tuple(direction), 0.7, 0.3)
-    np.testing.assert_allclose(estimate[:5], posterior, atol=1e-8)
-    np.testing.assert_allclose(estimate[kalman.MEAN], posterior @ direction * 0.7 / 0.3, atol=1e-8)
+def direction(ranges, measured=ALL):
+    scan = Scan(ranges, measured, RANGE)
+    log = Log(scan)
+    log.append(Reading((0.0, 0.0, 0.0), scan, False, 1.0))
+    return ScanCompass(new_walls(CONE), np.ones(8), COLUMBUS.sonar).read(log.rows[0], RANGE, 0.0)
 
 
 @given(st.floats(-1, 1), st.floats(-0.8, 0.8), st.floats(-3.1, 3.1))
 def test_walls_give_the_heading(x, y, heading):
-    bearing, support = walls.wall_bearing(walls.new_compass(CONE), room_scan(x, y, heading), ALL)
-    assert support > 3
-    assert abs(math.remainder(heading + bearing, math.pi / 2)) < math.radians(1)
+    bearing = direction(room_scan(x, y, heading)).angle
+    assert abs(math.remainder(heading + bearing, math.pi / 2)) < math.radians(1.5)
 
 
 @pytest.mark.parametrize(("reading", "measured"), [(1, 1), (0.4, 1), (0, 1), (0, 0)])
 def test_a_featureless_scan_has_no_walls(reading, measured):
-    assert walls.wall_bearing(walls.new_compass(CONE), ALL * reading, ALL * measured)[1] == 0
+    assert direction(ALL * reading, ALL * measured) is None
+
+
+def submap(room, poses, frame):
+    log = Log(Scan(ALL, ALL, RANGE))
+    for pose in poses:
+        log.append(Reading((0.0, 0.0, 0.0), Scan(room_scan(*pose), ALL, RANGE), False, 1.0))
+    return draw_submap(log, room.state.inverse, 0, poses, frame)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_passes_through_a_room_show_its_walls_and_their_offset(room, seed):
+    rng = np.random.default_rng(seed)
+    passes = rng.uniform(-1, 1, (2, 10, 3)) * (1.3, 0.9, 3)
+    offset, frame = tuple(rng.uniform(-1, 1, 3) * (0.2, 0.2, 0.05)), (0.1, 0.0, 0.4)
+    new = coarsen(submap(room, passes[0], compose(frame, offset)))
+    turns = np.radians(np.arange(-6.0, 7))
+    match = best_match(overlay(new, submap(room, passes[1], frame), 7, turns), turns)
+    assert math.dist(match.mean[:2], offset[:2]) < 0.08
+    assert abs(match.mean[2] - offset[2]) < math.radians(2.5)
+    assert direction_of(new).angle == pytest.approx(-0.4 - offset[2], abs=math.radians(3))

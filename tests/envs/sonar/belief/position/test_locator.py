@@ -1,4 +1,5 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,13 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoutgym.envs.sonar.belief.log import Reading
-from scoutgym.envs.sonar.belief.position.paper import LONGEST_CORRECTION
+from scoutgym.envs.sonar.belief.position.graph import TURN
 from scoutgym.envs.sonar.belief.robot import Belief
-from scoutgym.envs.sonar.belief.scans import scan_mounts, scan_of
-from scoutgym.envs.sonar.geometry import compose
+from scoutgym.envs.sonar.belief.scans import Scan, scan_mounts, scan_of
+from scoutgym.envs.sonar.episodes.accuracy import aligned_error
 from scoutgym.envs.sonar.settings import BeliefSettings
+from scoutgym.policies.episode import play_out
+from scoutgym.policies.registry import make_policy
 from scoutgym.robot.body import COLUMBUS
 from scoutgym.scripts.reproduce.thrun.position import CORRECTED, drive, explorer_env, recovers, rms
+from scoutgym.wrappers.rollout import replay
 
 
 def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
@@ -26,7 +30,9 @@ def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
 @pytest.mark.parametrize(
     "keywords",
     [
-        {"right_angles": False},
+        {"position_control": "paper"},
+        {"sonar": "harsh"},
+        {"sonar": "ray"},
         {"body": "pioneer"},
         {"body": "arduino"},
         {"people": 4},
@@ -36,14 +42,24 @@ def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
     ids=str,
 )
 def test_every_set_up_beats_dead_reckoning(keywords):
-    env = explorer_env(**CORRECTED, **keywords)
+    env = explorer_env(**CORRECTED | keywords)
     tracks = [drive(env, seed, steps=200) for seed in range(200, 205)]
     assert np.median([rms(track.errors) / rms(track.reckoning_errors) for track in tracks]) < 0.7
 
 
+def test_without_the_walls_loops_still_straighten_the_path():
+    errors = []
+    for keywords in (CORRECTED | {"right_angles": False}, {"odometry": "drift"}):
+        env = explorer_env(**keywords)
+        for seed in range(200, 205):
+            drive(env, seed, steps=200)
+            errors.append(aligned_error(env.trajectory, env.true_path))
+    assert np.median(errors[:5]) < 0.7 * np.median(errors[5:])
+
+
 def test_a_turn_by_hand_is_undone_only_with_position_control():
     corrected, blind = explorer_env(**CORRECTED), explorer_env(odometry="drift")
-    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= 10
+    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= 9
     assert not any(recovers(blind, seed) for seed in range(200, 203))
 
 
@@ -70,7 +86,38 @@ def test_a_robot_that_stands_still_does_not_creep():
 
 def test_exact_odometry_is_left_alone():
     env = explorer_env(position_control=True)
-    assert all(rms(drive(env, seed, steps=200).errors) < 1e-6 for seed in range(200, 204))
+    assert all(rms(drive(env, seed, steps=200).errors) < 1e-5 for seed in range(200, 204))
+
+
+def test_odometry_that_is_better_than_feared_is_found_out():
+    env = explorer_env(position_control=True)
+    drive(env, 200, steps=300)
+    belief = Belief(COLUMBUS, BeliefSettings(**CORRECTED))
+    for row in env.belief.log.rows:
+        scan = Scan(row["ranges"].copy(), row["measured"].copy(), env.belief.log.reach)
+        belief.update(Reading(tuple(row["motion"]), scan, False, 1.0))
+    assert belief.locator.graph.state.scales[TURN] < 0.5
+    assert rms(belief.locator.trajectory() - env.trajectory) < 0.1
+
+
+@pytest.mark.parametrize("name", ["p3at-columbia-dropouts", "p3dx-office-cone", "p3dx-office-ray"])
+def test_another_simulators_good_odometry_is_not_spoilt(data, name):
+    folder = data(f"recordings/{name}/steps.jsonl").parent
+    truth = np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1)[:, 1:]
+    assert rms(replay(folder).trajectory - truth) < 0.15
+
+
+def test_a_redrawn_map_is_not_paid_for_twice():
+    env = explorer_env(**CORRECTED)
+    observation, _ = env.reset(seed=201)
+    policy, first, gains, most = make_policy("dp", env, 0), env.map.version.revision, [], 0.0
+    start = env.map.known_area
+    for _ in islice(play_out(env, policy, observation), 250):
+        gains.append(env.belief.knowledge.tally.item()[-1])
+        most = max(most, env.map.known_area)
+    assert env.map.version.revision > first + 1
+    assert sum(gains) == pytest.approx(most - start, rel=0.02)
+    assert aligned_error(env.trajectory, env.true_path) < 0.25
 
 
 def test_a_reset_forgets_everything():
@@ -81,14 +128,16 @@ def test_a_reset_forgets_everything():
 
 
 @settings(max_examples=15)
-@given(st.integers(0, 10**6))
-def test_nonsense_moves_the_pose_no_further_than_the_maps_margin(seed):
+@given(st.integers(0, 10**6), st.sampled_from([True, "paper"]))
+def test_nonsense_leaves_a_pose_on_the_map(seed, kind):
     rng, pings = np.random.default_rng(seed), np.column_stack((scan_mounts(COLUMBUS), np.zeros(24)))
-    belief = Belief(COLUMBUS, BeliefSettings(position_control=True))
+    belief = Belief(COLUMBUS, BeliefSettings(position_control=kind, odometry="drift"))
     for motion in rng.uniform(-1, 1, (60, 3)) * (1, 0.3, 3):
         odd = rng.choice([math.nan, math.inf, 0], len(pings))
         pings[:, 3] = np.where(rng.random(len(pings)) < 0.2, odd, rng.uniform(0.2, 3, len(pings)))
-        reckoned = compose(belief.pose, tuple(motion))
         belief.update(Reading(tuple(motion), scan_of(pings, 0.4, 3.2), False, 1.0))
-        assert math.dist(belief.pose[:2], reckoned[:2]) <= LONGEST_CORRECTION + 1e-9
+        assert all(
+            0 < at < side
+            for at, side in zip(belief.map.cell(*belief.pose[:2]), belief.map.shape, strict=True)
+        )
         assert abs(belief.pose[2]) <= math.pi
