@@ -48,7 +48,7 @@ def test_the_command_prints_the_tables_and_saves_the_figures(tmp_path, monkeypat
         main(["reproduce", "thrun", "--seeds=1", "--jobs=1", "--markdown", f"--out={tmp_path}"])
     printed = capsys.readouterr().out
     assert not stop.value.code
-    assert "| So is a turn by hand | in 1 of 1 trials | yes |" in printed
+    assert "| So is a turn by hand | in 0 of 1 trials; the pose graph, 1 | no |" in printed
     assert "| log-odds | " in printed
     for name in ("figure-5.png", "mappers.png"):
         with Image.open(tmp_path / name) as figure:

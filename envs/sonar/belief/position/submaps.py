@@ -21,7 +21,6 @@ HALF = 80
 _SIDE = 2 * HALF
 _SPAN = (HALF - WINDOW // 2 - 2) * CELL  # scans from further off are left out
 _SURE = np.float32(2)  # the cumulative confidence at which a cell has half its weight
-_LEAST_EDGE = 8.0
 _TWO = np.float32(2)
 
 
@@ -79,10 +78,10 @@ def _coarsen(fine: Submap, coarse: Submap) -> None:
             coarse.weight[row, at] = total * np.float32(1 / 16)
 
 
-def direction_of(coarse: Submap) -> Direction | None:
+def direction_of(coarse: Submap, least_edge: float = 8.0) -> Direction | None:
     """That of a submap's walls, or None if it shows next to no wall."""
     x, y, edge = _sum_edges(coarse)
-    if edge < _LEAST_EDGE:
+    if edge < least_edge:
         return None
     coherence = math.hypot(x, y) / edge
     degrees = min(math.hypot(0.35 / (coherence**2 + 1e-6), 1), 30)  # fitted on real plans

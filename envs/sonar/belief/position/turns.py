@@ -28,6 +28,7 @@ _BEFORE = 10  # scans before a suspected turn that it is judged by
 _HINT, _ABOVE_USUAL = 0.35, 0.55  # the least hint that raises a suspicion
 _PROOFS = {0: 2.9, 2: 1.8, 5: 2.1}  # the evidence that is needed, so many steps after the turn
 _CLEAN = -0.7  # the mean hint of a sonar that fits its map well. A harsher one needs more evidence
+_EDGE = 2.0  # the least wall that a submap must show
 _VETO = math.radians(6)
 _PERFECT, _WALLS_SAY, _WALLS_VARY = 0.005, 0.3, math.radians(3.5)
 
@@ -87,7 +88,7 @@ class TurnWatch:
         before = draw_submap(log, inverse, step - len(earlier), earlier, pivot)
         after = coarsen(draw_submap(log, inverse, step, np.array(poses[1:]), pivot))
         fit = -2 * np.log(overlay(after, before, 0, _TURNS).mismatch[:, 0, 0] + _PERFECT)
-        old, new = direction_of(coarsen(before)), direction_of(after)
+        old, new = direction_of(coarsen(before), _EDGE), direction_of(after, _EDGE / 2)
         if not (old and new):  # open floor fits at any angle
             return 0.0, 0.0
         if self._right_angles:

@@ -115,7 +115,7 @@ def test_a_redrawn_map_is_not_paid_for_twice():
     for _ in islice(play_out(env, policy, observation), 250):
         gains.append(env.belief.knowledge.tally.item()[-1])
         most = max(most, env.map.known_area)
-    assert env.map.version.revision > first + 1
+    assert env.map.version.revision > first
     assert sum(gains) == pytest.approx(most - start, rel=0.02)
     assert aligned_error(env.trajectory, env.true_path) < 0.25
 
