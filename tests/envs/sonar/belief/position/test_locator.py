@@ -19,6 +19,11 @@ from scoutgym.scripts.reproduce.thrun.position import CORRECTED, drive, explorer
 from scoutgym.wrappers.rollout import replay
 
 
+def short(reason):
+    """A standard that the pose graph does not yet meet. It fails the suite once it is met."""
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+
+
 def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
     env = explorer_env(**CORRECTED)
     tracks = [drive(env, seed) for seed in range(200, 207)]
@@ -30,6 +35,7 @@ def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
 @pytest.mark.parametrize(
     "keywords",
     [
+        pytest.param({"right_angles": False}, marks=short("0.74 of dead reckoning's error")),
         {"position_control": "paper"},
         {"sonar": "harsh"},
         {"sonar": "ray"},
@@ -57,9 +63,10 @@ def test_without_the_walls_loops_still_straighten_the_path():
     assert np.median(errors[:5]) < 0.7 * np.median(errors[5:])
 
 
-def test_a_turn_by_hand_is_undone_only_with_position_control():
+@pytest.mark.parametrize("least", [9, pytest.param(10, marks=short("9 of 12 recover"))])
+def test_a_turn_by_hand_is_undone_only_with_position_control(least):
     corrected, blind = explorer_env(**CORRECTED), explorer_env(odometry="drift")
-    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= 9
+    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= least
     assert not any(recovers(blind, seed) for seed in range(200, 203))
 
 
@@ -86,7 +93,7 @@ def test_a_robot_that_stands_still_does_not_creep():
 
 def test_exact_odometry_is_left_alone():
     env = explorer_env(position_control=True)
-    assert all(rms(drive(env, seed, steps=200).errors) < 1e-5 for seed in range(200, 204))
+    assert all(rms(drive(env, seed, steps=200).errors) < 1e-6 for seed in range(200, 204))
 
 
 def test_odometry_that_is_better_than_feared_is_found_out():

@@ -115,7 +115,7 @@ def direction(ranges, measured=ALL):
 @given(st.floats(-1, 1), st.floats(-0.8, 0.8), st.floats(-3.1, 3.1))
 def test_walls_give_the_heading(x, y, heading):
     bearing = direction(room_scan(x, y, heading)).angle
-    assert abs(math.remainder(heading + bearing, math.pi / 2)) < math.radians(1.5)
+    assert abs(math.remainder(heading + bearing, math.pi / 2)) < math.radians(1)
 
 
 @pytest.mark.parametrize(("reading", "measured"), [(1, 1), (0.4, 1), (0, 1), (0, 0)])
