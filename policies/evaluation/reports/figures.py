@@ -73,7 +73,7 @@ def _draw_curves(axes: Axes, section: Section, chart: Chart) -> dict[str, Any]:
         is_oracle, colour = policy in section.oracles, colours[policy]
         axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
         (line,) = axes.plot(x, mean, "--" if is_oracle else "-", color=colour, linewidth=1.2)
-        lines[policy + " (oracle)" * is_oracle] = line
+        lines[policy + " (oracle)" * (is_oracle and "oracle" not in policy)] = line
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.locator_params(nbins=5)
     return lines

@@ -23,6 +23,7 @@ _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # after a line break, these two would start its options
     "*": "{*}",
+    "`": r"\textasciigrave{}",
     "–": "--",
     "\n": " ",
 }
@@ -60,12 +61,8 @@ def _save_table(table: Table, stem: Path) -> None:
             scratch.write_text("\n".join(lines(table)) + "\n", encoding="utf-8")
 
 
-def _label(table: Table, name: str) -> str:
-    return f"{name} ({tag})" if (tag := table.tags.get(name)) else name
-
-
 def _latex(table: Table) -> Iterator[str]:
-    """A tabular for booktabs, with each interval under its mean, so that it stays narrow."""
+    """A tabular for booktabs, with intervals and tags on a second line, so that it stays narrow."""
 
     def text(plain: str) -> str:
         return plain.translate(str.maketrans(_LATEX))
@@ -85,9 +82,10 @@ def _latex(table: Table) -> Iterator[str]:
         means = (
             rf"\textbf{{{text(c.mean)}}}" if c.verdict == "best" else text(c.mean) for c in row
         )
-        yield line(text(_label(table, name)), *means)
-        if any(cell.interval for cell in row):
-            yield line("", *(rf"{{\tiny {text(cell.interval)}}}" for cell in row))
+        below = table.tags.get(name) or "", *(cell.interval for cell in row)
+        yield line(text(name), *means) + "[-2pt]" * any(below)
+        if any(below):
+            yield line(*(rf"{{\tiny {text(each)}}}" for each in below)) + "[1pt]"
     yield from (r"\bottomrule", r"\end{tabular}}")
 
 
@@ -103,5 +101,6 @@ def _markdown(table: Table) -> Iterator[str]:
     for name, row in table.rows.items():
         means = (f"**{cell.mean}**" if cell.verdict == "best" else cell.mean for cell in row)
         intervals = (f" ({cell.interval})" if cell.interval else "" for cell in row)
-        yield line(text(_label(table, name)), *map(str.__add__, means, intervals))
+        label = f"{name} ({tag})" if (tag := table.tags.get(name)) else name
+        yield line(text(label), *map(str.__add__, means, intervals))
     yield from ("", table.note) if table.note else ()

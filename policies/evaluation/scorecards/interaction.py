@@ -47,11 +47,11 @@ class InteractionScorecard(Scorecard):
         Chart(key, title, "days", y_label, is_timed=True)
         for key, title, y_label in (
             ("interactions", "Interactions (the paper's figure 5)", "interactions"),
-            ("model_error", "Error of the env's FreMEn (figure 6)", "squared error per minute"),
+            ("model_error", "Error of the env's FreMEn (figure 6)", "error of the env's FreMEn"),
             (
                 "expected_people",
                 "People that the env's FreMEn expects (figure 7)",
-                "nodes over 0.5",
+                "people in the env's FreMEn",
             ),
         )
     )

@@ -22,7 +22,7 @@ _SHARED = (
     Metric("pose_error", "RMS pose error (m)", ".2f", higher_is_better=False),
     Metric("aligned_error", "Aligned path error (m)", ".2f", higher_is_better=False),
 )
-_COVERAGE = Chart("coverage", "Coverage over time", "simulated seconds", "% of the floor")
+_COVERAGE = Chart("coverage", "Coverage over time", "simulated seconds", "% of the floor seen")
 _FAILURES = "counts as the longest that the step limit allows, so failing never improves a mean."
 
 
@@ -71,7 +71,9 @@ class ExploreScorecard(SonarScorecard):
 
     charts = (
         _COVERAGE,
-        Chart("coverage_by_distance", "Coverage over distance", "metres driven", "% of the floor"),
+        Chart(
+            "coverage_by_distance", "Coverage over distance", "metres driven", "% of the floor seen"
+        ),
     )
 
     def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
