@@ -84,7 +84,9 @@ def file_digests(keywords: Mapping[str, Any]) -> dict[str, str]:
                 continue
             for path in filter(Path.is_file, (Path(named), *Path(named).glob("*"))):
                 digests[_short(path)] = _file_digest(path)
-                if keyword == "world" and path.suffix.lower() in (".yaml", ".yml"):
+                if keyword == "site" and path.suffix.lower() in (".yaml", ".yml"):
+                    digests |= _site_digests(path)
+                if keyword in ("world", "prior_map") and path.suffix.lower() in (".yaml", ".yml"):
                     digests[f"the image of {_short(path)}"] = _map_digest(path)
     return digests
 
@@ -167,6 +169,14 @@ def _set_digest(world: Any) -> str:
     return digest(
         str([(file.name, *file_digests({"world": file.path}).values()) for file in files])
     )
+
+
+def _site_digests(path: Path) -> dict[str, str]:
+    """Those of the map that a site's file is, or names."""
+    from ..envs.common.documents import read_document
+    from ..envs.interaction.loaders.site_files import map_of
+
+    return file_digests({"world": map_of(read_document(path))})
 
 
 def _map_digest(path: Path) -> str:

@@ -40,7 +40,6 @@ class _Graph:
     nodes: list[_Node] = field(default_factory=list)
     indices: dict[str, int] = field(default_factory=dict)
     edges: dict[tuple[int, int], float] = field(default_factory=dict)
-    map: Path | None = None
 
     def add_node(self, node: _Node) -> None:
         if fold(node.name) in ("", AWAY_NAME):
@@ -79,7 +78,7 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
             "with `scoutgym site MAP --resolution N`."
         )
     document, graph, start = read_document(path), _Graph(speed), None
-    if "image" in document or "verts" in document:
+    if (map := map_of(document)) == document.path:
         from .maps import site_of_map  # which brings in the sonar's worlds and planner
 
         return site_of_map(document.path, tag, speed)
@@ -88,7 +87,7 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
     if topological:
         _read_topological_map(listed, graph)
     else:
-        _read_own_format(document, graph)
+        _read_own_format(document, graph, map)
         start = document.get("start")
     if not graph.nodes:
         raise listed.error("there are no nodes.")
@@ -106,8 +105,17 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
         positions=None if None in positions else np.array(positions),
         start=0 if start is None else chosen.index(graph.find(start)),
         left_out=tuple(graph.nodes[index].name for index in others),
-        map=graph.map,
+        map=None if topological else map,
     )
+
+
+def map_of(document: Entry) -> Path | None:
+    """The floor plan that a site's file names, or its own path if it is one."""
+    if "image" in document or "verts" in document:
+        return document.path
+    if "map" not in document:
+        return None
+    return (document.path.parent / PureWindowsPath(document["map"].text()).as_posix()).resolve()
 
 
 def _read_topological_map(items: Entry, graph: _Graph) -> None:
@@ -121,7 +129,7 @@ def _read_topological_map(items: Entry, graph: _Graph) -> None:
             graph.add_edge(start, graph.find(edge["node"]), None, edge)
 
 
-def _read_own_format(document: Entry, graph: _Graph) -> None:
+def _read_own_format(document: Entry, graph: _Graph, map: Path | None) -> None:
     if (version := document.get("version")) and version.number() > VERSION:
         raise version.error(f"this release reads sites up to version {VERSION}. Upgrade scoutgym.")
     document.check_keys(("version", "name", "start", "map", "body", "nodes", "edges"))
@@ -138,14 +146,12 @@ def _read_own_format(document: Entry, graph: _Graph) -> None:
         graph.add_edge(*ends, seconds, edge)
         if not one_way:
             graph.add_edge(ends[1], ends[0], seconds, edge)
-    if written := document.get("map"):
-        graph.map = (document.path.parent / PureWindowsPath(written.text()).as_posix()).resolve()
-        if not graph.edges:
-            from .maps import time_stops
+    if map and not graph.edges:
+        from .maps import time_stops
 
-            stops = [(node.entry, node.position) for node in graph.nodes]
-            seconds = time_stops(graph.map, document.get("body"), stops, graph.speed)
-            graph.edges = {ends: seconds[ends] for ends in permutations(range(len(stops)), 2)}
+        stops = [(node.entry, node.position) for node in graph.nodes]
+        seconds = time_stops(map, document.get("body"), stops, graph.speed)
+        graph.edges = {ends: seconds[ends] for ends in permutations(range(len(stops)), 2)}
 
 
 def _own_node(name: str, entry: Entry) -> _Node:
