@@ -1,6 +1,7 @@
 """`scoutgym site`."""
 
 import os
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,7 +48,7 @@ def site(
 
     from ..envs.common.files import atomic
     from ..envs.interaction.loaders.maps import survey
-    from ..envs.sonar.settings import SimulationSettings
+    from ..envs.sonar.settings import find_body
     from ..envs.sonar.worlds import make_world, save_ros_map
     from ..wrappers.rollout import STEPS, recorded
 
@@ -67,8 +68,8 @@ def site(
             raise FileExistsError(f"{path} exists. Choose another --out, or add --force.")
 
     by_rollout = body is None and is_ros_map and source.with_name(STEPS).is_file()
-    chosen = recorded(source.parent)[0] if by_rollout else body
-    robot = SimulationSettings(body=chosen or "columbus", speed=speed).robot
+    robot = recorded(source.parent)[0] if by_rollout else find_body(body or "columbus")
+    robot = robot if speed is None else replace(robot, speed=speed)
     found = survey(plan := plans(np.random.default_rng(seed)), robot)
     if not is_ros_map:
         save_ros_map(plan, saved)

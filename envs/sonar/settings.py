@@ -174,14 +174,7 @@ class SimulationSettings(BeliefSettings):
         """The body, with any figures that were given in place of its own."""
         names = ("radius", "speed", "turn_rate", "scan_time")
         changes = {name: vars(self)[name] for name in names if vars(self)[name] is not None}
-        body = self.body
-        if isinstance(body, str | os.PathLike) and Path(body).suffix:
-            from .real.drivers import body_from_file
-
-            body = body_from_file(body)
-        elif not isinstance(body, Body):
-            check_choice("body", body, BODIES)
-            body = BODIES[str(body)]
+        body = find_body(self.body)
         if body.sonar.max_range > RANGE:
             raise ValueError(
                 f"The body's sonars have a max_range of {body.sonar.max_range:g} m, but the "
@@ -198,3 +191,14 @@ class SimulationSettings(BeliefSettings):
     def pays_for_confidence(self) -> bool:
         """Whether the map's gains are part of the reward."""
         return self.reward == "confidence"
+
+
+def find_body(body: str | os.PathLike[str] | Body) -> Body:
+    """The body that a preset's name, or a robot's settings file, stands for."""
+    if isinstance(body, str | os.PathLike) and Path(body).suffix:
+        from .real.drivers import body_from_file
+
+        return body_from_file(body)
+    if not isinstance(body, Body):
+        check_choice("body", body, BODIES)
+    return body if isinstance(body, Body) else BODIES[str(body)]

@@ -14,6 +14,7 @@ from scoutgym.envs.sonar.truth.building import Building
 from scoutgym.envs.sonar.worlds import FREE, WALL, FloorPlan, make_world, save_ros_map
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import play_out
+from scoutgym.policies.provenance import file_digests
 from scoutgym.robot.emulation.line import Line
 from scoutgym.robot.emulation.server import LockstepLink
 from scoutgym.robot.presets import BODIES
@@ -120,3 +121,27 @@ def test_every_stop_is_roomy_and_in_reach_of_the_others(world):
     parts = ndimage.label(building.standable)[0]
     stops = [building.cell(*building.to_grid((x, y, 0))[:2]) for x, y in site.positions]
     assert len({parts[stop] for stop in stops} - {0}) == 1
+
+
+def test_a_real_ring_that_reaches_past_the_map_is_told_so_and_gets_its_site(run, tmp_path, caplog):
+    (tmp_path / "robot.yaml").write_text(
+        "{wheel_diameter: 0.065, track: 0.2, ticks_per_turn: 1320, radius: 0.15, max_range: 5, "
+        "sonars: [{pin: 8}, {pin: 7, bearing_degrees: 120}, {pin: 4, bearing_degrees: -120}]}"
+    )
+    emulator = make_emulator("arduino", np.zeros((40, 40)), "robot.yaml", start=(2, 2, 0))
+    keywords = {"port": LockstepLink(Line(emulator)), "driver": "arduino", "max_steps": 4}
+    real = gym.make("scoutgym/RealRobot-v0", settings="robot.yaml", **keywords)
+    with RecordRollout(real, "run") as env:
+        list(play_out(env, make_policy("dp", env), env.reset()[0]))
+    assert "The sonars reach 5 m" in caplog.text
+    assert run("run/map.yaml")[0] == run("run/map.yaml --body robot.yaml --force")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"site": "site.yaml"}, {"site": "maps/flat.yaml"}, {"prior_map": "maps/flat.yaml"}]
+)
+def test_results_depend_on_the_image_of_a_sites_map(run, flat, keywords):
+    run("maps/flat.yaml")
+    before = file_digests(keywords)
+    Image.open("maps/flat.pgm").rotate(180).save("maps/flat.pgm")
+    assert file_digests(keywords) != before

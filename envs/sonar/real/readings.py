@@ -1,5 +1,6 @@
 """An env that is fed what a robot sensed, live or from a recording. It knows no truth."""
 
+import logging
 import math
 import os
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from ..belief.log import Reading
 from ..belief.prior.map import Given, PriorMap, one_plan
 from ..belief.robot import Belief, Pay, step_seconds
 from ..belief.scans import Pings, scan_of
-from ..geometry import NOWHERE, Pose, relative
+from ..geometry import NOWHERE, RANGE, Pose, relative
 from ..observation import OBSERVATION, PICTURE, Observation, draw_view, observe, observe_goal
 from ..settings import ARRIVAL_PAY, ARRIVAL_RADIUS, BeliefSettings, Drift
 from ..worlds import SOFT, WALL, FloorPlan, save_ros_map
@@ -25,6 +26,8 @@ LONGEST_SEARCH = 80
 _ARRIVED = 0.8 * ARRIVAL_RADIUS  # by its own estimate, which may be out by the rest
 _FARTHEST_GOAL = 200.0  # metres, without a map
 _RECORD = np.dtype(OBSERVATION, align=True)
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +110,11 @@ class ReadingsEnv(SonarEnv):
         self.task, self.given = "navigate" if settings.goal else "explore", settings.given(body)
         super().__init__(Belief(body, settings), render_mode)
         self.settings = settings
+        if body.sonar.max_range > RANGE:  # a real ring cannot be refused, as a simulated one is
+            notice = (
+                "The sonars reach %g m. An echo past %g m maps only the free space up to there."
+            )
+            logger.warning(notice, body.sonar.max_range, RANGE)
         self.telemetry: Telemetry | None = None
         self.steps, self._distance = 0, 0.0
 

@@ -30,5 +30,6 @@ def test_a_path_may_be_longer_than_a_mark_can_count():
     region = np.pad(np.ones((299, 300), bool), 1)
     region[3::8, :-3] = region[7::8, 3:] = False
     task = region, (1, 1), np.flatnonzero(region)[-1:]
-    assert len(path := shortest_path(*task)) > 20_000
+    path = shortest_path(*task)
+    assert len(path) > 20_000
     np.testing.assert_array_equal(path, planned(*task))
