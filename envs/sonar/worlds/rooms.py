@@ -14,7 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import ConvexHull
 
 from ..geometry import CELL, Floats
-from .masks import Mask
+from .masks import Mask, disc, grow
 from .outdoors import find_outdoors
 from .plan import FREE, SOFT, WALL, FloorPlan
 
@@ -33,6 +33,8 @@ _RAGGED_SHARP = 0.9  # the same in a sonar map, whose ragged corridors have many
 _BOXY, _NOTCH = 0.8, 0.35  # a room's share of its rectangle; a notch's share in the convex hull
 _SIDE, _RAGGED_SIDE = 0.45, 0.08  # the share of a rectangle's side that floor must reach
 _MARGIN, _BEYOND = 0.25, 2.0  # how far a room goes on past a sonar map's floor, and its open edges
+_UNSEEN = 8.0, 1.8  # the most and least width of an unmapped space between rooms that is one too
+_GLIMPSE = 0.1  # the share of it past a room's open edge, at which it is the rest of that room
 
 
 def find_rooms(plan: FloorPlan) -> Labels:
@@ -40,6 +42,7 @@ def find_rooms(plan: FloorPlan) -> Labels:
 
     Furniture takes its room's number. A plan with the 4-inch cells of our own saved maps is taken
     to be one, and its rooms also take the margin that the sonar has left unknown around them.
+    An unknown space between them, of a room's width, is one that the robot never entered.
     """
     side, rooms = plan.resolution, np.zeros(plan.cells.shape, np.int32)
     floor = (plan.cells == FREE) | (plan.cells == SOFT)
@@ -196,9 +199,23 @@ def _take_margins(rooms: Labels, walls: Mask, side: float) -> None:
     """Give each room of a sonar map what is nearest to it, out to where its walls must be."""
     gap, cell = ndimage.distance_transform_edt(rooms == 0, return_indices=True)
     nearest, taken = rooms[tuple(cell)], gap * side < _MARGIN
-    taken |= gap < np.minimum(ndimage.distance_transform_edt(~walls), _BEYOND / side)
+    beyond = gap < np.minimum(ndimage.distance_transform_edt(~walls), _BEYOND / side)
     for number, box in enumerate(ndimage.find_objects(rooms), 1):
         box = _widened(box, side)
         rectangle = _rectangle(rooms[box] == number, side, _RAGGED_SIDE, _MARGIN, 0.55)
         taken[box] |= rectangle & (nearest[box] == number)
-    rooms[taken] = nearest[taken]
+    rooms[taken | beyond] = nearest[taken | beyond]
+    _add_unseen(rooms, taken, side)
+
+
+def _add_unseen(rooms: Labels, mapped: Mask, side: float) -> None:
+    """Number each space that is closed in by mapped rooms, and is wide enough to be another."""
+    wide, narrow = (disc(width / 2 / side, touching=False) for width in _UNSEEN)
+    rim = len(wide)
+    outside = grow(~grow(np.pad(mapped, rim), wide), wide)[rim:-rim, rim:-rim]
+    spaces, _ = ndimage.label(grow(~grow(mapped | outside, narrow), narrow))
+    for number, box in enumerate(ndimage.find_objects(spaces), 1):
+        space = spaces[box] == number
+        glimpsed = np.bincount(rooms[box][space], minlength=2)[1:]
+        is_new = glimpsed.max() < _GLIMPSE * space.sum()
+        rooms[box][space] = 1 + (rooms.max() if is_new else glimpsed.argmax())

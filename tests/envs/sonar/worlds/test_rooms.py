@@ -6,7 +6,15 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from scoutgym.envs.sonar.worlds import FREE, GENERATORS, WALL, FloorPlan, find_rooms, make_world
+from scoutgym.envs.sonar.worlds import (
+    FREE,
+    GENERATORS,
+    UNKNOWN,
+    WALL,
+    FloorPlan,
+    find_rooms,
+    make_world,
+)
 from scoutgym.policies import make_policy
 from scoutgym.policies.episode import play_out
 
@@ -44,6 +52,16 @@ def test_a_door_divides_and_furniture_belongs(resolution):
 def test_the_margin_of_a_drawing_is_no_room():
     cells = np.pad(np.pad(np.zeros((50, 60)), 1, constant_values=WALL), 30)
     assert np.array_equal(find_rooms(FloorPlan(cells, 0.1)), np.pad(np.ones((50, 60)), 31))
+
+
+def test_a_gap_between_a_sonar_maps_rooms_is_a_room_but_a_corner_is_none():
+    cells = np.full((80, 170), UNKNOWN, np.uint8)
+    cells[5:25, 5:165] = cells[28:65, 5:45] = cells[28:65, 85:125] = FREE
+    cells[25:28, 20:29] = cells[25:28, 100:109] = FREE
+    cells[ndimage.binary_dilation(cells == FREE) & (cells != FREE)] = WALL
+    rooms = find_rooms(FloorPlan(cells, 0.1016))
+    assert rooms.max() == 4 and (rooms[32:55, 52:78] == 4).all()
+    assert not rooms[30:, 130:].any()
 
 
 @given(st.integers(0, 2**32), st.floats(0, 1), st.sampled_from([0.05, 0.1016, 0.4, 1]))
