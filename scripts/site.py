@@ -79,7 +79,7 @@ def site(
         _draw(plan, found, picture_scratch)
     print(f"Stops: {len(found.numbers)}. Site: {out}. Picture: {picture}")
     if missing := found.rooms.max() - len(found.numbers):
-        print(f"Rooms out of reach at a radius of {robot.radius} m, grey in the picture: {missing}")
+        print(f"Rooms unmapped, or out of reach at a radius of {robot.radius} m (grey): {missing}")
 
 
 def _text(site: "Site", map: Path, body: "Body") -> str:

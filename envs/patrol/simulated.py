@@ -1,7 +1,6 @@
 """`scoutgym/Patrol-v0`."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ..common.checks import check_keywords, check_number
 from ..interaction.scenario import InteractionSettings
 from ..sonar.episodes.conditions import OWN_PLAN
-from ..sonar.geometry import CELL, Pose
+from ..sonar.geometry import Pose
 from ..sonar.settings import SimulationSettings
 from ..sonar.simulated import SimulatedEnv
 from ..sonar.tasks.base import Milestone, Task
@@ -17,7 +16,6 @@ from ..sonar.worlds import FloorPlan, make_world
 from .base import PatrolEnv, mapped_site, take_interaction_keywords
 from .trips import Courier
 
-_LEEWAY = 0.05  # metres that a door must leave on each side, or the reflex would not let it through
 _IN_REACH = 1.5  # metres from a stop within which the robot meets whoever is there
 
 
@@ -72,9 +70,7 @@ class SimulatedPatrolEnv(PatrolEnv):
         prior = self.plan if prior == OWN_PLAN else _one_plan("prior_map", make_world(prior), None)
         defaults = {"odometry": "drift", "reflex": True, "max_steps": 2**40}
         self.sonar = _RoamEnv(world=self.plan, prior_map=prior, **defaults | keywords)
-        # The robot's own maps show the doors that it took, and no wider than it is.
-        body, leeway = self.sonar.body, _LEEWAY * (prior.resolution != CELL)
-        site = site or survey(prior, replace(body, radius=min(body.radius + leeway, 1))).site
+        site = site or survey(prior, self.sonar.body).site
         week = {} if own.get("presence") else {"days": 7}
         super().__init__(task, render_mode, week | own | {"site": site})
 

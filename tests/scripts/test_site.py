@@ -1,5 +1,6 @@
 import math
 import re
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -145,3 +146,18 @@ def test_results_depend_on_the_image_of_a_sites_map(run, flat, keywords):
     before = file_digests(keywords)
     Image.open("maps/flat.pgm").rotate(180).save("maps/flat.pgm")
     assert file_digests(keywords) != before
+
+
+def test_a_broad_ring_is_a_corridor_with_its_stop_well_inside():
+    cells = np.pad(np.zeros((200, 200), np.uint8), 1, constant_values=WALL)
+    cells[41:161, 41:161] = WALL
+    cells[42:160, 42:160] = cells[41, 92:110] = FREE
+    site = survey(FloorPlan(cells, 0.1), BODIES["pioneer"]).site
+    stops = dict(zip(site.names, site.positions, strict=True))
+    assert stops.keys() == {"room 1", "corridor 1"}
+    assert abs(stops["corridor 1"] - 10.1).max() == pytest.approx(8, abs=0.3)
+
+
+def test_a_door_must_leave_the_body_some_leeway(flat):
+    bodies = (replace(BODIES["columbus"], radius=radius) for radius in (0.19, 0.22))
+    assert [len(survey(flat, body).numbers) for body in bodies] == [3, 2]

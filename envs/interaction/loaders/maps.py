@@ -14,7 +14,7 @@ from scipy import ndimage
 from ....robot.body import COLUMBUS, Body
 from ...common.documents import Entry
 from ...sonar.belief.scans import scan_duration
-from ...sonar.geometry import relative
+from ...sonar.geometry import CELL, Floats, relative
 from ...sonar.planner import NEVER, STRAIGHT, Planner
 from ...sonar.truth.building import Building
 from ...sonar.worlds import FREE, FloorPlan, fixed_plan, make_world
@@ -26,7 +26,9 @@ SPARE = 0.15
 """Metres that a stop leaves free around the body, at least."""
 _ROOMY = 0.6  # metres around the body beyond which being central counts for more
 _STRIDE, _TURN = 0.75, 0.5  # metres and radians in a step of `dp` on its way to a goal
-_BREADTH, _SLENDER = 3.5, 4.0  # a corridor's most metres across, and least length over that
+_LEEWAY = 0.05  # metres that a door must leave on each side, or the reflex would not let it through
+_SLENDER = 5.0  # a corridor's least length over its breadth
+_NARROW, _BROAD = 1.6, 3.0  # metres across; a corridor outside them has to be more slender
 
 Cell = tuple[int, int]
 logger = logging.getLogger(__name__)
@@ -43,15 +45,16 @@ class Survey(NamedTuple):
 
 def survey(plan: FloorPlan, body: Body) -> Survey:
     """Put a stop in each room that `body` can reach. It starts at the one nearest the origin."""
-    building, rooms = Building(plan, body.radius), find_rooms(plan)
-    stops = _stops(building, rooms)
+    building, rooms = _building(plan, body), find_rooms(plan)
+    depths, kinds = _shapes(rooms, plan.resolution)
+    stops = _stops(building, rooms, depths)
     if not stops:
         raise ValueError(
             f"{plan.name} has no room in which a robot of radius {body.radius} m can stop. "
             "Check the map's resolution, or use a smaller body."
         )
     cells, counts, names = list(stops.values()), Counter(), []
-    for kind in (_kind(rooms, number, plan.resolution) for number in stops):
+    for kind in (kinds[number] for number in stops):
         counts[kind] += 1
         names.append(f"{kind} {counts[kind]}")
     places = (np.array(cells) + 0.5) * building.resolution
@@ -91,13 +94,13 @@ def time_stops(
             body = replace(body, **given)
         except ValueError as error:
             raise figures.error(str(error)) from None
-    building, cells = Building(_load(map), body.radius), []
+    building, cells = _building(_load(map), body), []
     for entry, position in stops:
         cell = position and building.foothold(*building.to_grid((*position, 0.0))[:2])
         if not (cell and building.main_region[cell]):
             raise entry.error(
                 f"give this node an x and a y on {map.name} that the robot can drive to, at least "
-                f"{body.radius} m from any obstacle."
+                f"{building.radius:g} m from any obstacle."
             )
         cells.append(cell)
     return _trips(building, body, cells)
@@ -109,7 +112,27 @@ def _load(map: str | Path | FloorPlan) -> FloorPlan:
     return plan
 
 
-def _stops(building: Building, rooms: Labels) -> dict[int, Cell]:
+def _building(plan: FloorPlan, body: Body) -> Building:
+    # The robot's own maps show the doors that it took, and no wider than it is.
+    return Building(plan, body.radius + _LEEWAY * (plan.resolution != CELL))
+
+
+def _shapes(rooms: Labels, side: float) -> tuple[Floats, dict[int, str]]:
+    """Each cell's metres from the edge of its room, and whether each is a room or a corridor."""
+    depths, kinds = np.zeros(rooms.shape, np.float32), {}
+    for number, box in enumerate(ndimage.find_objects(rooms), 1):
+        room = rooms[box] == number
+        depth = (
+            np.asarray(ndimage.distance_transform_edt(np.pad(room, 1)))[1:-1, 1:-1] - 0.5
+        ) * side
+        depths[box][room] = depth[room]
+        breadth = 4 * depth[room].mean()  # as in any strip, however it winds
+        shortest = _SLENDER * max(_NARROW, breadth, breadth**2 / _BROAD)
+        kinds[number] = "corridor" if room.sum() * side**2 / breadth > shortest else "room"
+    return depths, kinds
+
+
+def _stops(building: Building, rooms: Labels, depths: Floats) -> dict[int, Cell]:
     """By room, from the top of the map down: its most central cell among the roomiest in reach."""
     plan, side = building.plan, building.resolution
     spare = (np.asarray(ndimage.distance_transform_edt(building.cells == FREE)) - 0.5) * side
@@ -117,23 +140,15 @@ def _stops(building: Building, rooms: Labels) -> dict[int, Cell]:
     cells = np.argwhere(building.main_region & (spare >= SPARE))
     left, bottom, _ = relative(plan.origin, building.origin)
     on_plan = (((cells + 0.5) * side + (bottom, left)) // plan.resolution).astype(int)
-    numbers, stops = rooms[tuple(on_plan.T)], {}
+    numbers, depths, stops = rooms[tuple(on_plan.T)], depths[tuple(on_plan.T)], {}
     for number in np.unique(numbers[numbers > 0]):
-        own = cells[numbers == number]
-        aside = np.hypot(*(own - own.mean(axis=0)).T)
-        # Distance counts for little, so that the middle of a room never lures it to a table's edge.
-        worth = np.minimum(spare[tuple(own.T)], _ROOMY) - 0.02 * side * aside
+        own, depth = cells[numbers == number], depths[numbers == number]
+        aside = side * np.hypot(*(own - own.mean(axis=0)).T)
+        # Place counts for little, so that the middle of a room never lures it to a table's edge.
+        # Depth counts double, since the middle of a ring or an L is outside it.
+        worth = np.minimum(spare[tuple(own.T)], _ROOMY) + 0.01 * (2 * depth - aside)
         stops[int(number)] = tuple(own[worth.argmax()].tolist())
     return dict(sorted(stops.items(), key=lambda stop: (-stop[1][0] * side // 3, stop[1][1])))
-
-
-def _kind(rooms: Labels, number: int, side: float) -> str:
-    room = rooms == number
-    room = np.pad(room[ndimage.find_objects(room.view(np.uint8))[0]], 1)
-    breadth = 2 * np.max(np.asarray(ndimage.distance_transform_edt(room)))
-    return (
-        "corridor" if breadth * side < _BREADTH and room.sum() > _SLENDER * breadth**2 else "room"
-    )
 
 
 def _trips(building: Building, body: Body, stops: Sequence[Cell]) -> NDArray[np.float64]:
