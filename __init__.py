@@ -22,6 +22,16 @@ _register(
     vector_entry_point="scoutgym.envs.sonar.vector:SonarNavigateVectorEnv",
 )
 _register(
+    "scoutgym/LidarExplore-v0",
+    entry_point="scoutgym.envs.sonar.lidar:LidarExploreEnv",
+    vector_entry_point="scoutgym.envs.sonar.lidar:LidarExploreVectorEnv",
+)
+_register(
+    "scoutgym/TeamExplore-v0",
+    entry_point="scoutgym.envs.team.env:TeamExploreEnv",
+    vector_entry_point="scoutgym.envs.team.env:TeamExploreVectorEnv",
+)
+_register(
     "scoutgym/HomeInteraction-v0",
     entry_point="scoutgym.envs.interaction.env:HomeInteractionEnv",
     vector_entry_point="scoutgym.envs.interaction.vector:HomeInteractionVectorEnv",

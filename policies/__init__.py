@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .evaluation.comparison.run import compare
     from .evaluation.demonstrations import record_dataset
     from .interaction.live.scheduler import Scheduler
+    from .team.independent import each_robot
     from .wrapped import Wrapped
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Scheduler",
     "Wrapped",
     "compare",
+    "each_robot",
     "load_results",
     "make_policy",
     "record_dataset",
@@ -29,6 +31,7 @@ _HEAVY = {
     "Scheduler": ".interaction.live.scheduler",
     "Wrapped": ".wrapped",
     "compare": ".evaluation.comparison.run",
+    "each_robot": ".team.independent",
     "load_results": ".evaluation.comparison.results",
     "record_dataset": ".evaluation.demonstrations",
 }

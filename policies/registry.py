@@ -33,6 +33,9 @@ POLICIES: dict[str, dict[str, str]] = {
         "ppo": "training.shipped:explore",
         "ppo-waypoint": "training.shipped:waypoint",
     },
+    "team": {
+        "independent": "team.independent:Independent",
+    },
     "navigate": {
         "dp": "sonar.navigator:Navigator",
         "random": "sonar.random:RandomWalk",
@@ -42,8 +45,15 @@ POLICIES: dict[str, dict[str, str]] = {
 }
 """For each task, each policy's class or trained agent, relative to this package."""
 
+POLICIES["team"] |= {
+    name: f"team.independent:EXPLORERS.{name.replace('-', '_')}"
+    for name in POLICIES["explore"]
+    if name != "tour"
+}
+
 LINE_UPS: dict[str, tuple[str, ...]] = {
     "explore": ("dp", "frontier", "lookahead", "random"),
+    "team": ("frontier", "dp"),
     "navigate": ("dp", "random"),
     "home": (
         *("tracker", "greedy", "greedy,stay=true", "greedy,utility=exploration"),
@@ -57,10 +67,11 @@ LINE_UPS: dict[str, tuple[str, ...]] = {
 }
 """What `compare` runs unless told otherwise, in the form that `parse_policy` reads."""
 
-SONAR_TASKS = ("explore", "navigate")
+SONAR_TASKS = ("explore", "navigate", "team")
 
 SCORECARDS = {
     "explore": "evaluation.scorecards.sonar:ExploreScorecard",
+    "team": "evaluation.scorecards.team:TeamScorecard",
     "navigate": "evaluation.scorecards.sonar:NavigateScorecard",
     "home": "evaluation.scorecards.interaction:InteractionScorecard",
     "care-site": "evaluation.scorecards.interaction:InteractionScorecard",

@@ -62,6 +62,7 @@ def compare(
     With no options it runs the baselines of both halves of the suite. Any other option is a
     keyword of the env: --world lab --coverage-goal 0.9 --position-control. --world can be a set
     of plans, and can be repeated. --start X,Y,HEADING places a sonar robot in every episode.
+    For a team, --robots 1,2,4 compares those sizes.
     """
     from .. import policies
 

@@ -23,6 +23,7 @@ IDS = [name for name, spec in gym.registry.items() if spec.namespace == "scoutgy
 IDS.remove("scoutgym/RealPatrol-v0")  # its steps take minutes: see envs/patrol/test_real.py
 SIMULATED = [name for name in IDS if not gym.spec(name).nondeterministic]
 SHORT = {"Sonar": {"max_steps": 40}, "RealRobot": {"max_steps": 6}, "Interaction": {"days": 1}}
+SHORT |= {"Lidar": {"max_steps": 40}, "Team": {"max_steps": 40, "robots": 2}}
 SHORT |= {"Patrol": {"world": "home", "days": 0.1}}
 
 everywhere = pytest.mark.parametrize("name", IDS)
@@ -48,7 +49,7 @@ def make():
 
 
 def test_the_registry_holds_every_id():
-    assert len(IDS) == 6
+    assert len(IDS) == 8
     assert set(IDS) - set(SIMULATED) == {"scoutgym/RealRobot-v0"}
 
 
@@ -60,7 +61,8 @@ def test_both_checkers_pass_without_a_warning(name, make):
         # Gymnasium opens and closes further envs from the spec, and a port takes one at a time.
         alone = name not in SIMULATED
         check_env(env, skip_render_check=alone, skip_close_check=alone)
-        check_sb3_env(env)
+        if "Team" not in name:  # SB3 wants no axis of robots: it takes them as RobotsAsEnvs
+            check_sb3_env(env)
 
 
 @in_simulation

@@ -14,13 +14,13 @@ import numpy as np
 from ..envs.common.checks import check_flag
 from ..envs.common.kernels import hot_kernel, scratch
 from ..envs.sonar.belief.cells import SATURATION, Grid, evidence_of, model_of
-from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, POSE_UNIT, STRIDE, Floats, Pose
+from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, POSE_UNIT, RANGE, STRIDE, Floats, Pose
 from ..envs.sonar.mapping import MapView
 from ..envs.sonar.observation import Observation, observed_pose
 from ..envs.sonar.planner import Values
 from ..envs.sonar.utility import Utility
 from .maps import relative_utility
-from .sonar import Lens, LensWrapper, VectorLensWrapper
+from .sonar import Lens, LensWrapper, VectorLensWrapper, ring_of
 
 RANGES = (0.1, 0.5, 1.05, 2.0, 3.2, 5.5, 10.0, 20.0)
 """The edges of the bands, in metres."""
@@ -37,7 +37,7 @@ The utility of each band, and when navigating the bearing's nearness to the goal
 _SAMPLES = (2, 4, 6, 8, 12, 24, 32)  # in each band of each bearing
 _FIRST = np.cumsum((0, *_SAMPLES))
 _MIDDLES = np.array([(near + far) / 2 for near, far in pairwise(RANGES)])
-_READ = ("pose", "sonar", "measured", "collision", "goal")
+_READ = ("pose", "sonar", "ranges", "measured", "collision", "goal")
 _SIGHT = 5  # bands along which the line of sight is followed
 _MOST_CONFIDENCE = 1000.0
 _SINES, _COSINES = (f(np.arange(2 * BEAMS) * BEAM_SPACING / 2) for f in (np.sin, np.cos))
@@ -94,9 +94,9 @@ class CompactLens(Lens):
         """A row for each env, with as little as possible done in Python for each."""
         first, count = lenses[0], len(lenses)
         vectors = np.empty((count, first._size), np.float32)
-        parts = (observations[key] for key in ("pose", "sonar", "measured"))
-        sensed = np.concatenate(list(parts), axis=1, dtype=np.float32)
-        shape = first.map.settings.reach, first.radius, first._head
+        parts = observations["pose"], *ring_of(observations, first.map.settings)
+        sensed = np.concatenate(parts, axis=1, dtype=np.float32)
+        shape = min(first.map.settings.reach, RANGE), first.radius, first._head
         for index, lens in enumerate(lenses):
             _summarise(lens.map.grid, sensed, vectors, shape, index)
         vectors[:, :1] = observations["collision"]

@@ -10,7 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from ..envs.common.checks import check_keywords
-from ..envs.sonar.mapping import MapView
+from ..envs.sonar.belief.scans import as_ring
+from ..envs.sonar.geometry import Floats
+from ..envs.sonar.mapping import MapSettings, MapView
 from ..envs.sonar.observation import Observation, action_space
 from ..envs.sonar.planner.pilot import Facts
 
@@ -21,9 +23,14 @@ def check_sonar(env: AnyEnv, *, actions: bool = False, observations: bool = Fals
     """Refuse an env in which a wrapper has replaced the sonar env's `actions` or `observations`."""
     prefix = "single_" if isinstance(env, VectorEnv) else ""
     seen, taken = (getattr(env, f"{prefix}{kind}_space") for kind in ("observation", "action"))
+    is_team = getattr(env.unwrapped, "task", None) == "team"
+    if is_team and actions and observations:
+        raise ValueError("A team's robots step together, so none can take a waypoint's many steps.")
+    if is_team and len(taken.shape or ()) > 1:
+        raise ValueError("This wrapper is for one robot. Wrap a team's vector env in RobotsAsEnvs.")
     if actions and taken != action_space():
         raise ValueError(f"This wrapper needs the sonar envs' own actions, not {taken}.")
-    if observations and not (isinstance(seen, gym.spaces.Dict) and "sonar" in seen.spaces):
+    if observations and not (isinstance(seen, gym.spaces.Dict) and "measured" in seen.spaces):
         raise ValueError(
             "This wrapper needs a sonar env's own observations. Put any that flattens them last."
         )
@@ -45,6 +52,16 @@ def refuse_same_step(env: VectorEnv) -> None:
     """In that mode an episode's map is gone before a wrapper sees its last observation."""
     if env.metadata.get("autoreset_mode") == AutoresetMode.SAME_STEP:
         raise ValueError("This wrapper needs the autoreset mode NEXT_STEP or DISABLED.")
+
+
+def ring_of(observation: Observation, settings: MapSettings) -> tuple[Floats, Floats]:
+    """`sonar` and `measured`, of one observation or a batch. A lidar's scan mimics them."""
+    ranges, measured = observation[settings.key], observation["measured"]
+    if not settings.lidar:
+        return ranges, measured
+    pairs = zip(np.atleast_2d(ranges), np.atleast_2d(measured), strict=True)
+    rings = np.array([as_ring(settings.scan_of(*pair))[:2] for pair in pairs])
+    return rings[:, 0].reshape(*ranges.shape[:-1], -1), rings[:, 1].reshape(*ranges.shape[:-1], -1)
 
 
 def split(observations: Observation) -> list[Observation]:

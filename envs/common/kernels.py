@@ -17,7 +17,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 from numba.typed import List  # pyright: ignore[reportPrivateImportUsage]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,6 +26,7 @@ _COMPILING = not vars(config)["DISABLE_JIT"]
 # Every fast-math liberty but those that assume away NaN and infinity, which carry meaning here.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HOT: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
 _IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -40,7 +41,7 @@ def hot_kernel(function: Function, *, merged: bool = False) -> Function:
     It cannot allocate or return an array. In return, passing it a tuple of arrays costs nothing.
     One that is `merged` into its callers saves them copying a large record at each call.
     """
-    options: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH, "forceinline": merged}
+    options: Any = _HOT | {"forceinline": merged}
     entry = _entry(function, options)
 
     @wraps(function)
@@ -55,7 +56,21 @@ def hot_kernel(function: Function, *, merged: bool = False) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A function that becomes part of each kernel that calls it, and so can return `scratch`."""
-    return cast(Function, register_jitable(inline="always")(function))  # pyright: ignore
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def by_kind(functions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """In a `hot_kernel`, whichever of `functions` is for its first argument's class of named tuple.
+
+    That one becomes part of the kernel, so the choice costs nothing and no other is compiled.
+    """
+
+    def call(*arguments: Any) -> Any:
+        return functions[type(arguments[0])](*arguments)
+
+    choose = overload(call, jit_options=_HOT, strict=False, inline="always")
+    choose(lambda *arguments: functions[arguments[0].instance_class])
+    return call
 
 
 def specialised(function: Function, *examples: Any) -> Function:

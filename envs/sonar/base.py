@@ -36,7 +36,9 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
         self.render_mode = render_mode
         self.belief, self.belief_view = belief, BeliefView(belief)
         self.action_space = action_space()
-        self.observation_space = observation_space(goal=self.task == "navigate")
+        self.observation_space = observation_space(
+            belief.map.settings, goal=self.task == "navigate"
+        )
         self.viewer: SonarViewer | None = None
 
     @property
@@ -74,7 +76,8 @@ class SonarEnv(gym.Env[Observation, NDArray[np.float32]]):
             from .viewer.window import SonarViewer  # pygame is slow to import
 
             fps = self.metadata["render_fps"]
-            self.viewer = SonarViewer(self.belief_view, self._snapshot(), self.render_mode, fps)
+            team = [BeliefView(each) for each in (self.belief, *self.belief.mates)]
+            self.viewer = SonarViewer(team, self._snapshot(), self.render_mode, fps)
         return self.viewer.render(self._snapshot())
 
     def close(self) -> None:

@@ -11,17 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice, check_number
 from .belief.cells import BEST, JOURNAL, LEDGER, Grid, unpack
-from .belief.fusion import MARGIN, MapState, add_scan, is_cramped
-from .belief.local import InverseModel, stencil
+from .belief.fusion import LEEWAY, MapState, add_scan, is_cramped
+from .belief.lidar import LidarLayout, lidar_model
+from .belief.local import WINDOW, InverseModel, stencil
 from .belief.networks import load_networks
 from .belief.redrawing import Redrawing
-from .belief.scans import Scan
+from .belief.scans import Scan, new_scan
 from .geometry import BEAMS, CELL, GROWTH, RANGE, Floats, Pose, compose
 from .worlds import save_ros_map
+from .worlds.fans import LANES, RIM
 from .worlds.plan import FloorPlan
 
 MAPPERS = ("networks", "log-odds")
-_FIRST_MARGIN = 82  # cells around the start
+_FIRST_SPARE = 32  # cells around the start, beyond the margin
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,46 @@ class MapSettings:
         networks: a file of weights from `scoutgym train --networks`, in place of the shipped ones.
         half_life: scans after which confidence has decayed to half. None for no decay.
         reach: metres that a reading of 1 stands for.
+        lidar: where the rays point, if the scans are a lidar's. Those are mapped by log-odds.
     """
 
     mapper: str = "networks"
     networks: str | os.PathLike[str] | None = None
     half_life: float | None = None
     reach: float = RANGE
+    lidar: LidarLayout | None = None
 
     def __post_init__(self) -> None:
         check_choice("mapper", self.mapper, MAPPERS)
         if self.half_life is not None:
             check_number("half_life", self.half_life, 1)
+
+    @property
+    def key(self) -> str:
+        """The name of the ranges in an observation."""
+        return "ranges" if self.lidar else "sonar"
+
+    @property
+    def rays(self) -> int:
+        """How many of them it has."""
+        return self.lidar.rays if self.lidar else BEAMS
+
+    @property
+    def span(self) -> int:
+        """The cells to each side of the robot's that a scan can change."""
+        return math.ceil(self.reach / CELL) + RIM if self.lidar else WINDOW // 2
+
+    def new_scan(self) -> Scan:
+        """Room for a scan."""
+        return new_scan(self.reach, self.lidar.bearings if self.lidar else BEAMS)
+
+    def scan_of(self, ranges: ArrayLike, measured: ArrayLike) -> Scan:
+        """The scan behind an observation's ranges and `measured`."""
+        if not np.shape(ranges) == np.shape(measured) == (self.rays,):
+            raise ValueError(f"A scan is {self.rays} each of `{self.key}` and `measured`.")
+        scan, order = self.new_scan(), self.lidar.order if self.lidar else slice(None)
+        scan.ranges[order], scan.measured[order] = ranges, measured
+        return scan
 
 
 class Version(NamedTuple):
@@ -182,19 +213,23 @@ class SonarMap(MapView):
         settings = settings or MapSettings()
         super().__init__(settings, Grid(np.zeros((0, 0), np.int32), np.zeros(1, LEDGER)))
         self.view = MapView(settings, self._grid)
-        networks, classic = load_networks(settings.networks), settings.mapper == "log-odds"
-        self._inverse = InverseModel(stencil(), networks, classic)
+        if settings.lidar:
+            self._inverse = lidar_model(settings.lidar.bearings)
+        else:
+            networks, classic = load_networks(settings.networks), settings.mapper == "log-odds"
+            self._inverse = InverseModel(stencil(), networks, classic)
+        self._margin = settings.span + LEEWAY + LANES * bool(settings.lidar)
         self._ageing = 2 ** (1 / settings.half_life) if settings.half_life else 1.0
         self.reset()
 
     @property
     def state(self) -> MapState:
         """The map for kernels that write it, good until it grows or is emptied."""
-        return MapState(self._grid, self._inverse, self._ageing, self.is_cold)
+        return MapState(self._grid, self._inverse, self._ageing, self.is_cold, self._margin)
 
     def reset(self) -> None:
         """Forget everything."""
-        centre, ledger = _FIRST_MARGIN, self._grid.ledger
+        centre, ledger = self._margin + _FIRST_SPARE, self._grid.ledger
         ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, 0.0
         self._show(Grid(np.zeros((2 * centre + 1,) * 2, np.int32), ledger))
         self._last: Pose = (0.0, 0.0, 0.0)
@@ -205,23 +240,21 @@ class SonarMap(MapView):
     ) -> float:
         """Add one robot's next scan, as the env observes it. Returns the gain in m²."""
         x, y, heading = map(float, pose)
-        scan = Scan(
-            np.array(sonar, np.float32), np.array(measured, np.float32), self.settings.reach
-        )
-        if not (scan.ranges.shape == scan.measured.shape == (BEAMS,) and math.isfinite(heading)):
-            raise ValueError(f"A scan is a pose, and {BEAMS} each of `sonar` and `measured`.")
+        scan = self.settings.scan_of(sonar, measured)
+        if not math.isfinite(x + y + heading):
+            raise ValueError(f"A scan's pose is three finite numbers, not {pose!r}.")
         self.make_room(x, y)
         came_from, self._last = self._last, (x, y, heading)
         return add_scan(self.state, came_from, self._last, scan, bool(collided))
 
     def make_room(self, x: float, y: float) -> bool:
         """Grow the grid until a whole move and scan from (x, y) fit. Says whether it grew."""
-        if not is_cramped(self._grid, x, y):
+        if not is_cramped(self._grid, self._margin, x, y):
             return False
         padding, (old, ledger) = [], self._grid
         for index, side in zip(self.cell(x, y), old.shape, strict=True):
             spare = self.spare * max(side, 256) // 256
-            short = (MARGIN - index, index + 1 + MARGIN - side)
+            short = (self._margin - index, index + 1 + self._margin - side)
             padding.append([missing + spare if missing > 0 else 0 for missing in short])
         (below, above), (left, right), (height, width) = *padding, old.shape
         cells = np.zeros((below + height + above, left + width + right), np.int32)

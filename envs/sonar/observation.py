@@ -11,7 +11,6 @@ from ..common.kernels import hot_kernel, prefetch, scratch
 from .belief.cells import Grid, evidence_of, saturated, saturation, shade
 from .belief.robot import BeliefState
 from .geometry import (
-    BEAMS,
     CELL,
     PIXEL,
     POSE_UNIT,
@@ -22,6 +21,7 @@ from .geometry import (
     pose_of,
     relative,
 )
+from .mapping import MapSettings
 
 Observation = dict[str, NDArray[Any]]
 
@@ -31,11 +31,9 @@ _FURTHEST = 1000.0  # units; spaces must be bounded
 OBSERVATION = [
     ("collision", "f4", (1,)),
     ("goal", "f4", (3,)),
-    ("measured", "f4", (BEAMS,)),
     ("pose", "f4", (4,)),
-    ("sonar", "f4", (BEAMS,)),
 ]
-"""The fields of a record that `observe` fills. `draw_view` makes the other part, `map`."""
+"""The fields of a record that `observe` fills. The others are the scan, and `draw_view`'s `map`."""
 PICTURE = (2, VIEW, VIEW)
 
 
@@ -44,12 +42,12 @@ def action_space() -> spaces.Space[Any]:
     return spaces.Box(-1, 1, (2,), np.float32)
 
 
-def observation_space(*, goal: bool = False) -> Any:
-    """The same in every world and for every body."""
+def observation_space(sensor: MapSettings = MapSettings(), *, goal: bool = False) -> Any:  # noqa: B008
+    """The same in every world and for every body, by default with a sonar."""
     edge = np.array([_FURTHEST, _FURTHEST, 1, 1], np.float32)
     parts: dict[str, spaces.Space[Any]] = {
-        "sonar": spaces.Box(0, 1, (BEAMS,), np.float32),
-        "measured": spaces.Box(0, 1, (BEAMS,), np.float32),
+        sensor.key: spaces.Box(0, 1, (sensor.rays,), np.float32),
+        "measured": spaces.Box(0, 1, (sensor.rays,), np.float32),
         "map": spaces.Box(0, 255, PICTURE, np.uint8),
         "pose": spaces.Box(-edge, edge),
         "collision": spaces.Box(0, 1, (1,), np.float32),
@@ -97,9 +95,6 @@ def observed_pose(observation: Observation) -> Pose:
 @hot_kernel
 def observe(belief: BeliefState, collided: bool, record: Any) -> None:
     """Fill a record that has the fields of `OBSERVATION`, all but `goal`."""
-    for beam in range(len(belief.scan.ranges)):
-        record["sonar"][beam] = belief.scan.ranges[beam]
-        record["measured"][beam] = belief.scan.measured[beam]
     for index, value in enumerate(as_observed(pose_of(belief.pose))):
         record["pose"][index] = min(max(value, -_FURTHEST), _FURTHEST)
     record["collision"][0] = collided

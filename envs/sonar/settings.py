@@ -17,6 +17,8 @@ from .belief.scans import scan_reach
 from .geometry import RANGE
 from .mapping import MapSettings
 from .truth.physics import SonarPhysics, SonarSource, physics_of
+from .truth.sensing import Sensor
+from .truth.sonar import sonar_of
 from .worlds import FloorPlan, WorldSource
 
 PAY_PER_SQUARE_METRE = 0.1
@@ -141,6 +143,8 @@ class SimulationSettings(BeliefSettings):
     """
 
     rewards: ClassVar[tuple[str, ...]] = ("confidence", "coverage")
+    fixed: ClassVar[tuple[str, ...]] = ()
+    """Those of a subclass's fields that cannot change between episodes."""
 
     world: WorldSource = "office"
     resolution: float | None = None
@@ -186,6 +190,11 @@ class SimulationSettings(BeliefSettings):
     def physics(self) -> SonarPhysics:
         """`sonar` as figures."""
         return physics_of(self.sonar)
+
+    @property
+    def true_sensor(self) -> Sensor:
+        """The sensor, as the simulation runs it."""
+        return sonar_of(self.robot, self.physics)
 
     @property
     def pays_for_confidence(self) -> bool:

@@ -48,16 +48,18 @@ class SimulatedEnv(SonarEnv):
     """
 
     Task: ClassVar[type[Task]]
+    Runner: ClassVar[type[Batch]] = Batch
+    _checked = staticmethod(checked_action)
 
     def __init_subclass__(cls) -> None:
-        cls.task = "navigate" if cls.Task.has_goal else "explore"
+        cls.task = vars(cls).get("task", "navigate" if cls.Task.has_goal else cls.task)
         for name in changeable(cls.Task.Settings):
             if not hasattr(cls, name):
                 setattr(cls, name, _Setting(name))
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         check_keywords(keywords, self.Task.Settings, SimulatedEnv)
-        batch = Batch(self.Task, keywords, 1)
+        batch = self.Runner(self.Task, keywords, 1)
         batch.allocate()
         self._attach(batch, 0, render_mode)
 
@@ -72,18 +74,17 @@ class SimulatedEnv(SonarEnv):
         self._batch, self._index, self.simulation = batch, index, batch.simulations[index]
         super().__init__(self.simulation.belief, render_mode)
         self._trail = bytearray()  # of true poses: the cheapest to extend and to copy
-        self._drawn: list[Pose] = []
+        self._drawn: list[list[Pose]] = []
         self._plan: tuple[object, FloorPlan] | None = None
         self._started = False
         self._make_views()
 
     def _make_views(self) -> None:
-        reports, spaces = self._batch.reports, self.observation_space.spaces  # pyright: ignore
-        self._action, self._true_pose = reports["action"][0], reports["true_pose"][0]
-        self._parts = [
-            (key, self._batch.pictures[0] if key == "map" else reports[key][0]) for key in spaces
-        ]
-        self._scalars: Any = reports[[*INFO, "reward", "terminated", "truncated"]]
+        batch, spaces = self._batch, self.observation_space.spaces  # pyright: ignore
+        self._action, self._true_pose = batch.robots["action"][0], batch.robots["true_pose"][0]
+        observed, self._noted = batch.observed(0), [*batch.noted(0).items()]
+        self._parts = [(key, observed[key]) for key in spaces]
+        self._scalars: Any = batch.reports[[*INFO, "reward", "terminated", "truncated"]]
 
     @property
     def settings(self) -> Any:
@@ -111,7 +112,7 @@ class SimulatedEnv(SonarEnv):
         """Turn, drive and scan."""
         if not self._started:
             raise ResetNeeded("Call reset() before step().")
-        self._action[...] = checked_action(action)
+        self._action[...] = self._checked(action)
         self._batch.step(0)
         return self._outcome()
 
@@ -121,7 +122,8 @@ class SimulatedEnv(SonarEnv):
             self.render()
         figures = self._scalars.item()
         info: Info = dict(zip(INFO, figures))  # noqa: B905
-        info["true_pose"] = self._true_pose.copy()
+        for name, values in self._noted:
+            info[name] = values.copy()
         for name, values in self._batch.infos.items():
             info[name] = values.item()
         observation = {}
@@ -134,17 +136,19 @@ class SimulatedEnv(SonarEnv):
 
         simulation, info = self.simulation, dict(zip(INFO, self._scalars.item(), strict=False))
         info |= simulation.info()
-        people = simulation.episode.scene.people.tolist()
+        people = simulation.scene.discs[:, :3].tolist()
         goal = simulation.goals[-1] if simulation.goals else None
         building = simulation.building
-        done = len(self._drawn)
-        self._drawn += [building.to_grid((x, y, turn)) for x, y, turn in self.true_path[done:]]
-        return Snapshot(building, simulation.episode.coverage, self._drawn, people, goal, info)
+        self._drawn = self._drawn or [[] for _ in simulation.robots]
+        paths = self.true_path.reshape(-1, len(self._drawn), 3).swapaxes(0, 1)
+        for trail, path in zip(self._drawn, paths, strict=True):
+            trail += [building.to_grid((x, y, turn)) for x, y, turn in path[len(trail) :]]
+        return Snapshot(building, simulation.coverage, self._drawn, people, goal, info)
 
     @property
     def true_path(self) -> NDArray[np.float64]:
         """The true pose at the start and after each step, in the world's frame."""
-        return np.frombuffer(self._trail.copy()).reshape(-1, 3)
+        return np.frombuffer(self._trail.copy()).reshape(-1, *self._true_pose.shape)
 
     @property
     def plan(self) -> FloorPlan:
@@ -160,10 +164,10 @@ class SimulatedEnv(SonarEnv):
         self._plan = self.simulation.building, plan
         self._batch.refresh(self._index)
 
-    def turn_by_hand(self, angle: float) -> None:
+    def turn_by_hand(self, angle: float, robot: int = 0) -> None:
         """Turn the robot by `angle` radians without its odometry noticing, as in figure 5."""
         check_number("angle", angle)
-        pose = self.simulation.episode.robot.pose
+        pose = self.simulation.robots[robot].pose
         pose[2] = wrap(pose[2] + angle)
 
     def save_map(self, path: str | os.PathLike[str]) -> None:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
 from .belief.cells import Grid, best_of, is_known, model_of
-from .belief.local import WINDOW
 from .belief.redrawing import Layers
 from .geometry import CELL, GROWTH
 from .mapping import MapView
@@ -52,14 +51,17 @@ class Utility:
     """Whether plans may lead through cells that no scan has reached, or only up to them."""
     risk = 0.0
     """What L(x) adds in proportion to M, for a map whose M is a true chance of collision."""
-    influence = WINDOW // 2 + 4
-    """Cells around a scan whose costs it can change."""
 
     def __init__(self, map: MapView, radius: float = GROWTH) -> None:
         self.map, self.radius = map, float(radius)
         self.grid, self._start, self._version = map.grid, map.cell(0.0, 0.0), map.version
         self._revision, self.layers = map.version.revision, self.new_layers(map.shape)
         self.rebuild()
+
+    @property
+    def influence(self) -> int:
+        """Cells around a scan whose costs it can change."""
+        return self.map.settings.span + 4
 
     def follow(self) -> None:
         """Keep up with the map: phases 1 and 2 for each new scan, or else a fresh plan."""

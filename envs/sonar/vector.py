@@ -13,10 +13,11 @@ from ..common.checks import check_keywords
 from ..common.threads import Queue, share
 from ..common.vector import Flags, NativeVectorEnv
 from .belief.robot import BeliefView
-from .episodes.batch import DRAW, STEP, Batch
+from .episodes.batch import DRAW, STEP
 from .episodes.conditions import Conditions
+from .geometry import RANGE
 from .mapping import MapSettings
-from .observation import Observation, action_space, observation_space
+from .observation import Observation
 from .simulated import INFO, SimulatedEnv
 from .tasks.base import Task
 from .tasks.explore import Explore
@@ -26,6 +27,7 @@ from .worlds.sets import Generated
 
 # An env's memory once it has explored its building. Much of a map lies beyond the walls.
 _BYTES_PER_ENV, _BYTES_PER_FLOOR_METRE, _BYTES_PER_CELL = 250_000, 800, 3
+_BYTES_PER_MATE = 70_000
 _OFFICE = 350  # square metres
 
 
@@ -38,6 +40,7 @@ class SonarVectorEnv(NativeVectorEnv):
     """
 
     Task: ClassVar[type[Task]]
+    Single: ClassVar[type[SimulatedEnv]] = SimulatedEnv
     metadata = {"render_modes": [], "render_fps": 10}  # noqa: RUF012
     envs_per_thread = 8
 
@@ -56,15 +59,14 @@ class SonarVectorEnv(NativeVectorEnv):
             )
         super().__init__(num_envs, max_episode_steps, threads, autoreset_mode)
         check_keywords(keywords, self.Task.Settings, NativeVectorEnv)
-        self.batch = Batch(self.Task, keywords, self.num_envs)
+        self.batch = self.Single.Runner(self.Task, keywords, self.num_envs)
         self._check_memory(self.batch.conditions)
         self.batch.allocate()
         self.belief_views = [BeliefView(each.belief) for each in self.batch.simulations]
-        self.task = "navigate" if self.Task.has_goal else "explore"
         self.paused = np.zeros(self.num_envs, bool)
-        space = observation_space(goal=self.Task.has_goal)
-        self._keys = list(space)
-        self.set_spaces(space, action_space())
+        first = self._single().within(self.batch, 0)
+        self.task, self._keys = first.task, list(first.observation_space)
+        self.set_spaces(first.observation_space, first.action_space)
 
     def _check_memory(self, conditions: Conditions, drawn: FloorPlan | None = None) -> None:
         """A plan that is shared costs each env only its record of coverage."""
@@ -73,15 +75,21 @@ class SonarVectorEnv(NativeVectorEnv):
         cells = plan.cells.size if plan else 100 * floor
         if plan and not isinstance(conditions.plans.members[0], Generated):
             cells *= (plan.resolution / 0.1) ** 2 / _BYTES_PER_CELL
+        settings = conditions.settings
+        rim = _BYTES_PER_ENV * max(settings.for_map(settings.robot).reach / RANGE, 1) ** 1.5
+        mates = _BYTES_PER_MATE * (getattr(settings, "robots", 1) - 1)
         self.check_memory(
-            int(_BYTES_PER_ENV + _BYTES_PER_FLOOR_METRE * floor + _BYTES_PER_CELL * cells)
+            int(rim + mates + _BYTES_PER_FLOOR_METRE * floor + _BYTES_PER_CELL * cells)
         )
 
     @cached_property
     def envs(self) -> list[SimulatedEnv]:
         """Each env with the attributes and methods of a single one, but for `reset` and `step`."""
-        single: Any = type("SimulatedEnv", (SimulatedEnv,), {"Task": self.Task, "reset": None})
+        single = self._single()
         return [single.within(self.batch, index) for index in range(self.num_envs)]
+
+    def _single(self) -> Any:
+        return type(self.Single.__name__, (self.Single,), {"Task": self.Task, "reset": None})
 
     def _change(self, name: str, values: list[Any]) -> None:
         simulations = self.batch.simulations
@@ -157,7 +165,7 @@ class SonarVectorEnv(NativeVectorEnv):
         )
 
     def _work(self, actions: NDArray[np.float32], active: Flags) -> Callable[[Queue], Any]:
-        self.batch.reports["action"] = actions
+        self.batch.robots["action"] = actions
         return self._start_work(np.where(self.paused, np.uint8(DRAW), active * np.uint8(STEP)))
 
     def _start_work(self, orders: NDArray[np.uint8]) -> Callable[[Queue], Any]:
@@ -174,12 +182,13 @@ class SonarVectorEnv(NativeVectorEnv):
         return rewards, reports["terminated"] & moved, reports["truncated"] & moved
 
     def _observations(self) -> Observation:
-        reports, pictures = self.batch.reports, self.batch.pictures
-        return {key: pictures if key == "map" else reports[key].copy() for key in self._keys}
+        parts, pictures = self.batch.observed(slice(None)), self.batch.pictures
+        return {key: pictures if key == "map" else parts[key].copy() for key in self._keys}
 
     def _infos(self) -> dict[str, Any]:
-        infos = {key: self.batch.reports[key].copy() for key in (*INFO, "true_pose")}
-        return infos | {key: values.copy() for key, values in self.batch.infos.items()}
+        batch = self.batch
+        infos = {key: batch.reports[key] for key in INFO} | batch.noted(slice(None)) | batch.infos
+        return {key: values.copy() for key, values in infos.items()}
 
 
 class SonarExploreVectorEnv(SonarVectorEnv):

@@ -67,13 +67,17 @@ class Guesses(NamedTuple):
 class Viewpoints(Utility):
     """A plan over the predicted floor, toward the spots with the most to show."""
 
-    influence = (_PATCHES // 2 + 1) * PATCH + 2
     risk = 8.0
     appetite = Appetite()
 
     def __init__(self, map: MapView, radius: float, weights: Foresight) -> None:
         self.weights = weights
         super().__init__(map, radius)
+
+    @property
+    def influence(self) -> int:
+        """Cells around a scan whose costs it, or the prediction that follows it, can change."""
+        return max((_PATCHES // 2 + 1) * PATCH + 2, super().influence)
 
     def new_layers(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
         """The hazards, the glances and the guesses."""

@@ -17,6 +17,7 @@ from ...envs.sonar.truth.body import find_start
 from ...envs.sonar.truth.building import Building
 from ...envs.sonar.truth.motion import fits
 from ...envs.sonar.truth.noise import Stream, new_stream
+from ...envs.sonar.truth.people import NOBODY
 from ...envs.sonar.truth.sonar import Scene, Sonar, measure, sonar_of
 from ...envs.sonar.worlds import make_world
 from ...envs.sonar.worlds.rays import new_rays
@@ -59,7 +60,7 @@ def examples(buildings: int, rng: np.random.Generator) -> tuple[torch.Tensor, to
     scan = new_scan(RANGE)
     for index in range(buildings):
         building = Building(make_world(_WORLDS[index % len(_WORLDS)])(rng), GROWTH)
-        scene = Scene(building.terrain, np.zeros((0, 3)))
+        scene = Scene(building.terrain, NOBODY)
         for points in rows[index]:
             pose = find_start(building, rng)[0]
             _listen(scene, sonar_of(COLUMBUS), pose, new_stream(rng), scan)

@@ -14,7 +14,7 @@ from ...envs.sonar.planner.following import FollowedMap
 from ...envs.sonar.planner.pilot import Facts, Pilot
 from ...wrappers.compact import CompactLens, VectorCompactObservation, compact_shape
 from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
-from ...wrappers.sonar import Lens, VectorLensWrapper
+from ...wrappers.sonar import Lens, VectorLensWrapper, ring_of
 from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
 from .network import Layout
@@ -39,11 +39,12 @@ class _FlatLens(Lens):
 
     def __init__(self, space: gym.spaces.Dict, map: MapView, radius: float) -> None:
         super().__init__(space, map, radius)
-        size = gym.spaces.flatdim(space) - gym.spaces.flatdim(space["pose"])
+        others = (space[key] for key in ("collision", "goal", "map") if key in space.spaces)
+        size = 2 * BEAMS + sum(gym.spaces.flatdim(part) for part in others)
         self.space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
     def __call__(self, observation: Observation) -> Any:
-        scan = np.column_stack((observation["sonar"], observation["measured"]))
+        scan = np.column_stack(ring_of(observation, self.map.settings))
         head = observation["collision"], observation.get("goal", ())
         pixels = observation["map"] * np.float32(2 / 255) - 1
         return np.concatenate((*head, scan, pixels), axis=None, dtype=np.float32)

@@ -24,6 +24,27 @@ class Steering:
         return np.array(self._ACTIONS[key], np.float32) if key in self._ACTIONS else None
 
 
+class TeamSteering(Steering):
+    """They drive one robot of a team, while the others wait."""
+
+    def __init__(self, robots: int) -> None:
+        self._robots, self._chosen = robots, 0
+
+    @property
+    def hint(self) -> str:  # pyright: ignore
+        """The keys, and the chosen robot."""
+        return f"{Steering.hint}    Tab: next robot (now {self._chosen})"
+
+    def action(self, key: str) -> Any:
+        """The action that `key` asks for, or None."""
+        self._chosen = (self._chosen + (key == "tab")) % self._robots
+        if (move := super().action(key)) is None:
+            return None
+        actions = np.tile(np.array([0, -1], np.float32), (self._robots, 1))
+        actions[self._chosen] = move
+        return actions
+
+
 class NodeChoice:
     """The arrow keys choose a node, and Enter goes there."""
 
@@ -45,6 +66,8 @@ class NodeChoice:
 
 def keyboard_for(env: gym.Env[Any, Any]) -> Steering | NodeChoice:
     """The controls that suit `env`."""
+    if task_of(env) == "team":
+        return TeamSteering(env.get_wrapper_attr("robots"))
     if task_of(env) in SONAR_TASKS:
         return Steering()
     return NodeChoice(env.get_wrapper_attr("site").names)

@@ -19,7 +19,7 @@ from ..geometry import CELL, Floats
 SATURATION = 3.0
 """The cumulative confidence at which a cell counts as fully known."""
 BEST = 0xFF
-JOURNAL = 16
+JOURNAL = 32  # scans: a step of the largest team
 LEDGER = np.dtype(
     [
         *((name, "i8") for name in ("row", "column", "scans", "revision")),

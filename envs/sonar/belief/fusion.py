@@ -1,13 +1,14 @@
 """Section 2's model M and cumulative confidence: adding a scan to the map."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, scratch
+from ...common.kernels import by_kind, hot_kernel, inline_kernel, scratch
 from ..geometry import CELL, STRIDE, Pose, compose
+from ..worlds.fans import LANES, Box, Fan, new_fan
 from .cells import (
     JOURNAL,
     Grid,
@@ -21,12 +22,13 @@ from .cells import (
     saturated,
     saturation,
 )
+from .lidar import LidarModel, interpret_lidar, opinion_at
 from .local import WINDOW, InverseModel, interpret, opinion_of
 from .scans import Scan
-from .warming import footprint
+from .warming import footprint, warm
 
-MARGIN = WINDOW // 2 + math.ceil(STRIDE / CELL) + 8
-"""Cells kept on every side of the robot: a scan's radius, a move, and a correction of the pose."""
+LEEWAY = math.ceil(STRIDE / CELL) + 8
+"""Cells kept on every side of a scan: for a move, and a correction of the pose."""
 _LOCAL = WINDOW**2
 _TOUCH = np.float32(12)  # the weight of having stood on a cell, or having bumped into it
 _CERTAIN = np.float32(0.99)  # the classic mapper's clamp, without which it could never unlearn
@@ -34,23 +36,31 @@ _TINY = np.float32(1e-6)
 _LARGEST_SCALE = 16.0
 _HALF, _ONE = np.float32(0.5), np.float32(1)
 
+Opinion = tuple[np.float32, np.float32]
+"""The chance of a collision, and the confidence in that."""
+Scales = tuple[np.float32, np.float32, np.float32]
+"""A scan's `decay_scale`, `saturation` and `rounding`."""
+
 
 class MapState(NamedTuple):
     """A `SonarMap` as the kernels write it."""
 
     grid: Grid
-    inverse: InverseModel
+    inverse: Any
+    """An `InverseModel` for a sonar, or a `LidarModel`."""
     ageing: float
     """New scans outweigh old ones by this factor a scan: a decay that touches no old cell."""
     is_cold: bool = False
     """Whether it is one of so many that it leaves the cache between steps."""
+    margin: int = WINDOW // 2 + LEEWAY
+    """Cells kept on every side of the robot."""
 
 
 @hot_kernel
-def is_cramped(grid: Grid, x: float, y: float) -> bool:
+def is_cramped(grid: Grid, margin: int, x: float, y: float) -> bool:
     """Whether the grid must grow before the robot moves on from (x, y)."""
     (row, column), (height, width) = cell_of(grid, x, y), grid.cells.shape
-    return min(min(row, height - 1 - row), min(column, width - 1 - column)) < MARGIN
+    return min(min(row, height - 1 - row), min(column, width - 1 - column)) < margin
 
 
 @hot_kernel
@@ -63,10 +73,7 @@ def add_scan(map: MapState, came_from: Pose, pose: Pose, scan: Scan, collided: b
     ledger["decay_scale"] *= map.ageing  # section 5
     if ledger["decay_scale"] > _LARGEST_SCALE:
         rescale(grid)
-    local = scratch(_LOCAL, np.int32)
-    interpret(map.inverse, pose, scan, local, footprint(grid, pose, map.is_cold))
-    row, column = cell_of(grid, pose[0], pose[1])
-    gain = _fuse(grid, local, row - WINDOW // 2, column - WINDOW // 2, map.inverse.classic)
+    gain = _take_in(map.inverse, map, pose, scan)
     _mark_track(grid, came_from, pose)
     if collided:
         _mark_collision(grid, pose)
@@ -74,6 +81,23 @@ def add_scan(map: MapState, came_from: Pose, pose: Pose, scan: Scan, collided: b
     entry[0], entry[1] = pose[0], pose[1]
     ledger["scans"] += 1
     return gain * (CELL**2 / 255)
+
+
+def _take_in_sonar(inverse: InverseModel, map: MapState, pose: Pose, scan: Scan) -> int:
+    local = scratch(_LOCAL, np.int32)
+    interpret(inverse, pose, scan, local, footprint(map.grid, pose, map.is_cold))
+    row, column = cell_of(map.grid, pose[0], pose[1])
+    return _fuse(map.grid, local, row - WINDOW // 2, column - WINDOW // 2, inverse.classic)
+
+
+def _take_in_lidar(inverse: LidarModel, map: MapState, pose: Pose, scan: Scan) -> int:
+    fan = new_fan()
+    warm(footprint(map.grid, pose, map.is_cold), 0, 1)
+    box = interpret_lidar(inverse, pose, scan, fan)
+    return _fuse_fan(map.grid, fan, box, cell_of(map.grid, pose[0], pose[1]))
+
+
+_take_in = by_kind({InverseModel: _take_in_sonar, LidarModel: _take_in_lidar})
 
 
 @hot_kernel
@@ -92,25 +116,55 @@ def _bayes(model: np.float32, blocked: np.float32) -> np.float32:
     return min(max(posterior, _ONE - _CERTAIN), _CERTAIN)
 
 
+@inline_kernel
+def _merged(word: np.int32, opinion: Opinion, classic: bool, scales: Scales) -> np.int32:
+    """A cell after a scan has spoken of it."""
+    (blocked, weight), (scale, factor, offset) = opinion, scales
+    model, evidence, best = model_of(word), evidence_of(word), best_of(word)
+    if classic:
+        model = _bayes(model, blocked)
+    else:
+        model = _weighted_mean(model, evidence, blocked, scale * weight)
+    evidence += scale * weight
+    known = saturated(evidence, factor) if model < _HALF else np.int32(0)
+    return np.int32(pack(model, evidence, max(known, best), offset) if weight else word)
+
+
+@inline_kernel
+def _scales(grid: Grid) -> Scales:
+    return np.float32(grid.ledger[0]["decay_scale"]), saturation(grid), rounding(grid)
+
+
 @hot_kernel
 def _fuse(grid: Grid, local: NDArray[np.int32], bottom: int, left: int, classic: bool) -> int:
-    """Merge the local model into the map, and total the rise of `best`."""
-    scale, factor = np.float32(grid.ledger[0]["decay_scale"]), saturation(grid)
-    offset, gain = rounding(grid), np.int32(0)
+    """Merge a sonar's local model into the map, and total the rise of `best`."""
+    scales, gain = _scales(grid), np.int32(0)
     for row in range(1, WINDOW):
         opinions, words = local[row * WINDOW :], grid.cells[bottom + row, left:]
         for at in range(WINDOW):
-            (blocked, weight), word = opinion_of(opinions[at]), words[at]
-            model, evidence, best = model_of(word), evidence_of(word), best_of(word)
-            if classic:
-                model = _bayes(model, blocked)
-            else:
-                model = _weighted_mean(model, evidence, blocked, scale * weight)
-            evidence += scale * weight
-            known = saturated(evidence, factor) if model < _HALF else np.int32(0)
-            record = max(known, best) if weight else best
-            words[at] = pack(model, evidence, record, offset) if weight else word
-            gain = np.int32(gain + record - best)
+            old = words[at]
+            words[at] = new = _merged(old, opinion_of(opinions[at]), classic, scales)
+            gain = np.int32(gain + best_of(new) - best_of(old))
+    return int(gain)
+
+
+@hot_kernel
+def _fuse_fan(grid: Grid, fan: Fan, box: Box, centre: tuple[int, int]) -> int:
+    """The same for a lidar's, in just those stretches of each row that it speaks of."""
+    scales, gain, cells = _scales(grid), np.int32(0), fan.words.view(np.uint8)
+    for row in range(1, box.height - 1):
+        said = fan.words[row * box.width // 8 :]
+        first, last = 0, box.width // 8
+        while first < last and not said[first]:
+            first += 1
+        while first < last and not said[last - 1]:
+            last -= 1
+        start = np.uintp(row * box.width + 8 * first)
+        words = grid.cells[centre[0] + box.bottom + row, centre[1] + box.left + 8 * first :]
+        for at in range((8 * (last - first) + LANES - 1) & -LANES):
+            old, opinion = words[at], opinion_at(cells, start + np.uintp(at), np.uintp(box.width))
+            words[at] = new = _merged(old, opinion, True, scales)
+            gain = np.int32(gain + best_of(new) - best_of(old))
     return int(gain)
 
 

@@ -24,7 +24,7 @@ from .prior.locator import PriorLocator
 from .prior.map import Given
 from .redrawing import Redrawing
 from .reflex import blind_stride
-from .scans import Scan, new_scan, scan_duration
+from .scans import Scan, scan_duration
 
 TALLY = np.dtype(
     [("readings", "i8"), ("collisions", "i8"), ("time", "f8"), ("owed", "f8"), ("gain", "f8")]
@@ -75,20 +75,31 @@ class Belief:
     Attributes:
         knowledge: the same for kernels. It is replaced by `reset` and `make_room`.
         prior: the locator, if the robot was given a map.
+        mates: the beliefs of the robots that share its map. The frame is then the first's start.
     """
 
-    def __init__(self, body: Body, settings: BeliefSettings) -> None:
-        self.body, self.settings, self.map = body, settings, SonarMap(settings.for_map(body))
+    def __init__(self, body: Body, settings: BeliefSettings, first: "Belief | None" = None) -> None:
+        """It joins the team of `first`, if that is given."""
+        self.body, self.settings = body, settings
+        self.map: SonarMap = first.map if first else SonarMap(settings.for_map(body))
+        self.mates: list[Belief] = [first, *first.mates] if first else []
+        for mate in self.mates:
+            mate.mates.append(self)
         figures = body.radius, body.speed, body.turn_rate, scan_duration(body), blind_stride(body)
         self._body = BodyState(*map(float, figures))
-        self.reset()
+        self.begin()
 
     def reset(self, given: Given | None = None) -> None:
         """Forget everything but what is `given`. The robot's present pose becomes the origin."""
         self.map.reset()
-        settings, scan = self.settings, new_scan(self.map.settings.reach)
-        self.prior = given and PriorLocator(given, settings.drift.noise)
+        self.begin(given)
         self._draw_prior()
+        self.make_room(0.0, 0.0)
+
+    def begin(self, given: Given | None = None, start: Pose = (0.0, 0.0, 0.0)) -> None:
+        """Start afresh at a pose on the map, which stays as it is."""
+        settings, scan = self.settings, self.map.settings.new_scan()
+        self.prior = given and PriorLocator(given, settings.drift.noise)
         self.locator, self.log = self.prior or self._new_locator(), Log(scan)
         gain = PAY_PER_SQUARE_METRE * settings.pays_for_confidence
         self.knowledge = BeliefState(
@@ -96,8 +107,8 @@ class Belief:
             self._body,
             Pay(gain, float(settings.time_cost), float(settings.collision_cost)),
             self.locator is not None,
-            pose=np.zeros(3),
-            reckoned=np.zeros(3),
+            pose=np.array(start),
+            reckoned=np.array(start),
             track=np.empty((512, 3)),
             scan=scan,
             tally=np.zeros(1, TALLY),
@@ -115,6 +126,14 @@ class Belief:
         return self.knowledge.track[: self.knowledge.tally["readings"][0]]
 
     @property
+    def drawn(self) -> Poses:
+        """The poses of all scans that are on the map, its mates' too."""
+        team = (self, *self.mates)
+        return np.concatenate(
+            [each.track[each.prior.since if each.prior else 0 :] for each in team]
+        )
+
+    @property
     def lost(self) -> bool:
         """Whether it has a prior map, and does not know where it is in it."""
         return self.prior is not None and self.prior.lost
@@ -126,14 +145,14 @@ class Belief:
 
     def floor_plan(self, frame: Pose = (0.0, 0.0, 0.0)) -> FloorPlan:
         """The map as a plan, in the prior map's frame or else with the start at `frame`."""
-        track = self.track[self.prior.since if self.prior else 0 :]
+        track = self.drawn
         plan = self.map.floor_plan(self.frame or frame, track, self.body.radius)
         return self.prior.map.amended(plan, self.map) if self.prior and self.frame else plan
 
     def update(self, reading: Reading) -> Pay:
         """Take in a reading, however long its move."""
         pose = self.locate(reading)
-        return learn(self.knowledge, reading, pose)
+        return learn(self.knowledge, reading, reading, pose)
 
     def locate(self, reading: Reading) -> Pose:
         """Where the next reading was taken. The map is made ready for it, and perhaps redrawn."""
@@ -151,11 +170,13 @@ class Belief:
 
     def make_room(self, x: float, y: float) -> None:
         """Get ready for a reading from within a move of (x, y)."""
-        knowledge = self.knowledge
         self.map.make_room(x, y)
-        track = with_room(knowledge.track, knowledge.tally.item()[0] + 1)
-        if track is not knowledge.track or self.map.state.grid is not knowledge.map.grid:
-            self.knowledge = knowledge._replace(map=self.map.state, track=track)
+        state, track = self.map.state, self.knowledge.track
+        if (longer := with_room(track, self.knowledge.tally.item()[0] + 1)) is not track:
+            self.knowledge = self.knowledge._replace(track=longer)
+        if state.grid is not self.knowledge.map.grid:
+            for each in (self, *self.mates):
+                each.knowledge = each.knowledge._replace(map=state)
 
     def _new_locator(self) -> Locator | None:
         settings = self.settings
@@ -211,6 +232,11 @@ class BeliefView:
         return self._belief.pose
 
     @property
+    def mates(self) -> list[Pose]:
+        """Those of the other robots of its team."""
+        return [mate.pose for mate in self._belief.mates]
+
+    @property
     def trajectory(self) -> NDArray[np.float64]:
         """The present estimate of the pose at the start and after each step."""
         locator = self._belief.locator
@@ -226,7 +252,7 @@ class BeliefView:
     def landmarks(self) -> NDArray[np.float64]:
         """The x and y of points whose bounding box holds the drawn scans and any prior map."""
         prior, frame = self._belief.prior, self._belief.frame
-        track = self._belief.track[prior.since if prior else 0 :, :2]
+        track = self._belief.drawn[:, :2]
         return np.concatenate((track, prior.map.corners(frame) if prior and frame else track[:0]))
 
     @property
@@ -255,7 +281,7 @@ class BeliefView:
     def sharp_scan(self) -> Scan:
         """The same without the beams' blur, wherever a prior map explains an echo."""
         scan, prior, frame = self.scan, self._belief.prior, self.frame
-        if prior and frame:
+        if prior and frame and not self.map_settings.lidar:
             sharpen(prior.map.terrain, relative(prior.map.origin, compose(frame, self.pose)), scan)
         return scan
 
@@ -272,8 +298,11 @@ def step_seconds(body: BodyState, turn: float, driven: float) -> tuple[float, fl
 
 
 @hot_kernel
-def learn(belief: BeliefState, reading: Reading, pose: Pose) -> Pay:
-    """Take in a reading from `pose`: add its scan to the map, and count its time and its pay."""
+def learn(belief: BeliefState, reading: Reading, lasting: Reading, pose: Pose) -> Pay:
+    """Take in a reading from `pose`, and count its time and its pay.
+
+    The map gets its `lasting` part, which is all of it but for what team-mates have caused.
+    """
     scan, tally, rates, before = belief.scan, belief.tally[0], belief.rates, pose_of(belief.pose)
     for beam in range(len(scan.ranges)):
         scan.ranges[beam], scan.measured[beam] = (
@@ -284,7 +313,9 @@ def learn(belief: BeliefState, reading: Reading, pose: Pose) -> Pay:
     set_pose(belief.track[tally["readings"]], pose)
     set_pose(belief.reckoned, compose(pose_of(belief.reckoned), reading.motion))
     # Rounded, so that a map made from the observations is this one.
-    tally["gain"] = add_scan(belief.map, rounded(before), rounded(pose), scan, reading.collided)
+    tally["gain"] = add_scan(
+        belief.map, rounded(before), rounded(pose), lasting.scan, lasting.collided
+    )
     tally["readings"] += 1
     tally["collisions"] += reading.collided
     tally["time"] += reading.seconds
@@ -298,7 +329,7 @@ def learn(belief: BeliefState, reading: Reading, pose: Pose) -> Pay:
 def needs_room(belief: BeliefState) -> bool:
     """Whether `make_room` is due before the next reading."""
     is_full = belief.tally[0]["readings"] == len(belief.track)
-    return is_full or is_cramped(belief.map.grid, belief.pose[0], belief.pose[1])
+    return is_full or is_cramped(belief.map.grid, belief.map.margin, belief.pose[0], belief.pose[1])
 
 
 @hot_kernel

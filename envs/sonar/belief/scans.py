@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....robot.body import Body
+from ....robot.body import COLUMBUS, Body
 from ...common.kernels import hot_kernel, scratch
 from ..geometry import BEAM_SPACING, BEAMS, RANGE, Floats, compose, wrap
 
@@ -28,9 +28,9 @@ class Scan(NamedTuple):
     reach: float
 
 
-def new_scan(reach: float) -> Scan:
-    """Room for a sonar scan."""
-    ranges, measured = np.zeros((2, BEAMS), np.float32)
+def new_scan(reach: float, bearings: int = BEAMS) -> Scan:
+    """Room for a scan."""
+    ranges, measured = np.zeros((2, bearings), np.float32)
     return Scan(ranges, measured, float(reach))
 
 
@@ -39,6 +39,31 @@ def scan_of(pings: Pings, cone: float, reach: float) -> Scan:
     scan = new_scan(reach)
     to_bearings(mounts_of(pings), pings[:, 3].copy(), float(cone), scan)
     return scan
+
+
+def pooled(scan: Scan, bearings: int, cone: float, reach: float) -> Scan:
+    """A lidar's scan with fewer bearings, each of which takes the nearest reading in its `cone`."""
+    coarse = new_scan(min(reach, scan.reach), bearings)
+    _pool(scan, float(cone), coarse)
+    return coarse
+
+
+def as_ring(scan: Scan) -> Scan:
+    """A lidar's scan as a faultless sonar ring would have heard it."""
+    return pooled(scan, BEAMS, COLUMBUS.sonar.cone, RANGE)
+
+
+@hot_kernel
+def _pool(scan: Scan, cone: float, coarse: Scan) -> None:
+    rays, beams = len(scan.ranges), len(coarse.ranges)
+    half = max(cone / 2 * rays / math.tau, 0.5)
+    for beam in range(beams):
+        middle, nearest = beam * rays / beams, math.inf
+        for ray in range(math.ceil(middle - half), math.floor(middle + half) + 1):
+            if scan.measured[ray % rays]:
+                nearest = min(nearest, scan.ranges[ray % rays] * (scan.reach / coarse.reach))
+        coarse.measured[beam] = nearest < math.inf
+        coarse.ranges[beam] = min(nearest, 1.0) * coarse.measured[beam]
 
 
 def mounts_of(places: NDArray[np.float64]) -> Mounts:

@@ -1,6 +1,6 @@
 """Stepping any number of simulations in one call."""
 
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,10 @@ from ...common.kernels import (
     specialised,
 )
 from ...common.threads import Queue, claim, new_queue
-from ..geometry import pose_of
-from ..observation import PICTURE, draw_view
+from ..belief.scans import Scan
+from ..geometry import Floats, pose_of
+from ..mapping import MapSettings
+from ..observation import OBSERVATION, PICTURE, draw_view
 from ..tasks.base import Task
 from ..truth.building import prepare
 from ..worlds.sets import Generated
@@ -31,16 +33,30 @@ _CACHED = 12  # envs whose surroundings stay in the cache from one step to the n
 _NEAR = 36  # cells that a move and a scan usually reach
 
 
+class _InView(NamedTuple):
+    """The rays of a lidar that has a blind sector, among the bearings of its scans."""
+
+    bearings: Floats
+    order: NDArray[np.int64]
+
+    def copy(self) -> Floats:
+        return self.bearings.take(self.order, -1)
+
+
 class Batch:
     """Simulations that one compiled call steps. A single env is a batch of one, so both run the
     same machine code, and agree to the last bit.
 
     Attributes:
         conditions: those with which every simulation begins.
-        reports: a `REPORT` for each. Set `action`, step, and read the rest.
+        reports: a `REPORT` for each.
+        robots: the same, unless they are teams. Set `action`, step, and read the rest.
+        scans: each one's ranges, and which of them were measured.
         pictures: each one's `map` observation. It can be replaced by a fresh array at any time.
         infos: each task's `info`.
     """
+
+    Simulation: ClassVar[Any] = Simulation
 
     def __init__(self, kind: type[Task], keywords: dict[str, Any], size: int) -> None:
         self.kind, self.size = kind, size
@@ -50,55 +66,90 @@ class Batch:
 
     def allocate(self) -> None:
         """Make the simulations, once their memory is known to suffice."""
-        self.simulations = [Simulation(self.kind, self.conditions) for _ in range(self.size)]
+        self.simulations = [self.Simulation(self.kind, self.conditions) for _ in range(self.size)]
         for simulation in self.simulations:
             simulation.belief.map.is_cold = self.size > _CACHED
-        self._held: list[Episode | None] = [None] * self.size
+        self.map_settings: MapSettings = self.simulations[0].belief.map.settings
+        self._held: list[list[Episode]] = [[]] * self.size
         self.reports = np.zeros(self.size, REPORT)
-        self.pictures = np.zeros((self.size, *PICTURE), np.uint8)
+        self._allocate_robots(len(self.map_settings.new_scan().ranges))
         self.infos: dict[str, NDArray[Any]] = {}
         self._episodes: Any = None
         self._no_queue, self._no_orders = new_queue(0, 0), np.zeros(0, np.uint8)
 
+    def _allocate_robots(self, bearings: int) -> None:
+        self.robots, self.scans = self.reports, np.zeros((self.size, 2, bearings), np.float32)
+        self.pictures = np.zeros((self.size, *PICTURE), np.uint8)
+        self._sensed: Any = self.scans
+
+    def _kernel(self) -> Any:
+        return _run
+
+    def observed(self, envs: int | slice) -> dict[str, Any]:
+        """For each part of the observation of those envs, something to `copy` after each step."""
+        parts: dict[str, Any] = {name: self.robots[name][envs] for name, *_ in OBSERVATION}
+        lidar, scans = self.map_settings.lidar, self.scans[envs]
+        for key, part in (self.map_settings.key, scans[..., 0, :]), ("measured", scans[..., 1, :]):
+            parts[key] = (
+                _InView(part, lidar.order) if lidar and lidar.rays < part.shape[-1] else part
+            )
+        return parts | {"map": self.pictures[envs]}
+
+    def noted(self, envs: int | slice) -> dict[str, NDArray[Any]]:
+        """The same for the arrays in `info`."""
+        return {"true_pose": self.robots["true_pose"][envs]}
+
     def reset(self, index: int, rng: np.random.Generator, options: dict[str, Any]) -> None:
         """Start a new episode in one simulation, and take its first scan."""
         self.simulations[index].reset(rng, options)
-        self.reports[index] = 0
+        self.reports[index] = self.robots[index] = 0
         self.refresh(index)
         self.step(index)
 
     def step(self, index: int) -> None:
         """Step one simulation."""
         if self._run(
-            self._episodes, self.reports, self.pictures, self._no_orders, self._no_queue, index
+            self._episodes,
+            self.reports,
+            self._sensed,
+            self.pictures,
+            self._no_orders,
+            self._no_queue,
+            index,
         ):
             self.attend(index)
 
     def work(self, orders: NDArray[np.uint8], queue: Queue) -> None:
         """Carry out the orders for the simulations that this thread claims. Then `attend`."""
-        self._run(self._episodes, self.reports, self.pictures, orders, queue, -1)
+        self._run(self._episodes, self.reports, self._sensed, self.pictures, orders, queue, -1)
 
     def attend(self, index: int) -> None:
         """Do what a report asks of Python."""
-        simulation, report = self.simulations[index], self.reports[index]
-        if report["needs_locating"]:
-            if simulation.locate(report):
+        if self.reports[index]["needs_locating"]:
+            if self._locate(index):
                 self.refresh(index)
             self.step(index)
         else:
-            simulation.attend(report)
+            self.simulations[index].attend(self.reports[index])
             self.refresh(index)
 
+    def _locate(self, index: int) -> bool:
+        report, (ranges, measured) = self.reports[index], self.scans[index]
+        scan = Scan(ranges, measured, self.map_settings.reach)
+        return self.simulations[index].locate(0, report, scan, report["collision"][0] > 0)
+
     def refresh(self, index: int) -> None:
-        """Hand the kernel a simulation's episode again, after it was replaced."""
+        """Hand the kernel a simulation's episodes again, after they were outdated."""
         simulation = self.simulations[index]
+        episodes = simulation.episodes
         if self._episodes is None:
-            self._episodes = _repeat(simulation.episode, self.size)
-            arguments = self.reports, self.pictures, self._no_orders, self._no_queue, 0
-            self._run = specialised(_run, self._episodes, *arguments)
-            self._put = specialised(_put, self._episodes, 0, simulation.episode)
-        self._held[index] = simulation.episode
-        self._put(self._episodes, index, simulation.episode)
+            self._episodes = _repeat(episodes[0], self.size * len(episodes))
+            arguments = self.reports, self._sensed, self.pictures, self._no_orders, self._no_queue
+            self._run = specialised(self._kernel(), self._episodes, *arguments, 0)
+            self._put = specialised(_put, self._episodes, 0, episodes[0])
+        self._held[index] = episodes
+        for place, episode in enumerate(episodes, index * len(episodes)):
+            self._put(self._episodes, place, episode)
         for name, value in simulation.info().items():
             if name not in self.infos:
                 self.infos[name] = np.full(self.size, value)
@@ -114,7 +165,7 @@ class Batch:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         for index, simulation in enumerate(self.simulations):
-            if hasattr(simulation, "episode"):
+            if hasattr(simulation, "rules"):
                 self.refresh(index)
 
 
@@ -122,6 +173,7 @@ class Batch:
 def _run(
     episodes: list[Episode],
     reports: NDArray[Any],
+    scans: Floats,
     pictures: Pictures,
     orders: NDArray[np.uint8],
     queue: Queue,
@@ -149,7 +201,7 @@ def _run(
             if warms and index + 2 < last:
                 _warm_records(episodes[index + 2])
             if order == STEP:
-                advance(episode, report)
+                advance(episode, report, scans[index])
             if warms:
                 _warm(coverage.samples, coverage.sight.pitch, pose)
             if not report["needs_locating"]:

@@ -18,8 +18,8 @@ _CHANGEABLE += ("prior_map", "known_start")
 
 
 def changeable(kind: type[SimulationSettings]) -> list[str]:
-    """The keywords that each reset reads anew. All of a task's own are among them."""
-    shared = {field.name for field in fields(SimulationSettings)}
+    """The keywords that each reset reads anew. A task's own are among them, unless `fixed`."""
+    shared = {*kind.fixed, *(field.name for field in fields(SimulationSettings))}
     return [*_CHANGEABLE, *(field.name for field in fields(kind) if field.name not in shared)]
 
 

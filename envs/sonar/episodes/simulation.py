@@ -9,41 +9,60 @@ from ..belief.log import Reading
 from ..belief.prior.map import Given, PriorMap, prior_map
 from ..belief.robot import Belief
 from ..belief.scans import Scan
-from ..geometry import NOWHERE, Pose, pose_of
+from ..geometry import NOWHERE, Pose, pose_of, relative
 from ..settings import PAY_PER_SQUARE_METRE
 from ..tasks.base import Milestone, Outset, Progress, Task, UnfitStartError
 from ..truth.body import find_start, new_slippage
 from ..truth.building import Building, prepare
-from ..truth.coverage import count_seen, new_coverage, was_seen
+from ..truth.coverage import Coverage, count_seen, new_coverage, was_seen
 from ..truth.noise import new_stream
 from ..truth.people import place_people
-from ..truth.sonar import Scene, sonar_of
+from ..truth.sensing import TrueRobot
+from ..truth.sonar import Scene
 from ..worlds import FloorPlan
 from ..worlds.masks import Mask
 from ..worlds.sets import Generated
 from .conditions import OWN_PLAN, Conditions, changeable
-from .step import Episode, Rules, TrueRobot, place
+from .step import Episode, Rules, place
 
 _STEPS_PER_SQUARE_METRE, _FEWEST_STEPS = 3, 300
 _STARTS = 100  # that are tried, if the task finds them unfit
 
 
 class Simulation:
-    """One simulated robot: its truth, its belief and its task.
+    """One simulated robot: its truth, its belief and its task. A subclass can add robots.
 
     Attributes:
-        episode: all that the kernels read. It is replaced by each method that changes anything.
+        robots, beliefs: each robot's truth and belief. All else speaks of the first.
         conditions: those of the next episode. `settings` are this one's.
         goals: each place that the task has sent the robot to, on the building's grid.
     """
 
     building: Building
     task: Task
-    episode: Episode
+    scene: Scene
+    coverage: Coverage
+    robots: list[TrueRobot]
+    rules: Rules
 
     def __init__(self, kind: type[Task], conditions: Conditions) -> None:
         self.kind, self.conditions, self.settings = kind, conditions, conditions.settings
         self.belief = Belief(self.settings.robot, self.settings)
+        self.beliefs = [self.belief]
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """All that the kernels read of each robot. Each method that changes it outdates this."""
+        pairs = zip(self.robots, self.beliefs, strict=True)
+        return [
+            Episode(self.scene, self.coverage, robot, belief.knowledge, self.rules)
+            for robot, belief in pairs
+        ]
+
+    @property
+    def episode(self) -> Episode:
+        """The first robot's."""
+        return self.episodes[0]
 
     def reset(self, rng: np.random.Generator, options: dict[str, Any]) -> None:
         """Lay out a new episode. After bad options, the old one goes on."""
@@ -86,9 +105,9 @@ class Simulation:
         task, given = self.kind(settings), options.get("start")
         tries = _STARTS if given is None else 1
         while True:
-            start, region = find_start(building, rng, given)
-            noise = new_stream(rng)
-            people = place_people(building, region, settings.people, start[:2], rng)
+            starts, region = self._find_starts(building, settings, rng, given)
+            start, noises = starts[0], [new_stream(rng) for _ in starts]
+            people = place_people(building, region, settings.people, starts, rng)
             try:
                 task.start(Outset(building, region, start), rng, options)
                 break
@@ -96,16 +115,21 @@ class Simulation:
                 if not (tries := tries - 1):
                     raise
 
-        slippage = new_slippage(settings.drift.noise, rng)
-        sonar = sonar_of(self.belief.body, settings.physics)
-        ranges = np.zeros(len(sonar.mounts))
-        robot = TrueRobot(np.array(start), sonar, ranges, noise, slippage, new_stream(rng))
-        reach = self.belief.map.settings.reach
-        coverage = new_coverage(building.floor(region), building.resolution, reach)
+        sensor, drift, self.robots = settings.true_sensor, settings.drift.noise, []
+        for pose, noise in zip(starts, noises, strict=True):
+            ranges, slippage = (
+                np.zeros(len(getattr(sensor, "mounts", ()))),
+                new_slippage(drift, rng),
+            )
+            self.robots.append(
+                TrueRobot(np.array(pose), sensor, ranges, noise, slippage, new_stream(rng))
+            )
+        reach, self.scene = self.belief.map.settings.reach, Scene(building.terrain, people)
+        self.coverage = coverage = new_coverage(building.floor(region), building.resolution, reach)
         sample_area = coverage.sight.pitch**2
         steps = max(_STEPS_PER_SQUARE_METRE * (coverage.total * sample_area), _FEWEST_STEPS)
         self.building, self.task, self.goals, self._foothold = building, task, [], start[:2]
-        rules = Rules(
+        self.rules = Rules(
             building.origin,
             start,
             start if settings.known_start else NOWHERE,
@@ -116,23 +140,28 @@ class Simulation:
         )
         self.settings = self.belief.settings = settings
         told = building.to_world(start) if settings.known_start else None
-        self.belief.reset(prior and Given(prior, told))
-        scene = Scene(building.terrain, people)
-        self.episode = Episode(scene, coverage, robot, self.belief.knowledge, rules)
+        self.belief.reset(given := prior and Given(prior, told))
+        for belief, pose in zip(self.belief.mates, starts[1:], strict=True):
+            belief.settings = settings
+            belief.begin(given, relative(start, pose))
+            belief.make_room(*belief.pose[:2])
 
-    def locate(self, report: Any) -> bool:
-        """Correct the report's estimate of the pose. Says whether `episode` was replaced."""
-        belief, motion = self.belief, tuple(report["motion"].tolist())
-        scan = Scan(report["sonar"], report["measured"], belief.log.reach)
-        was_lost = belief.lost
-        report["estimate"] = belief.locate(Reading(motion, scan, report["collision"][0] > 0, 0.0))
+    def _find_starts(
+        self, building: Building, settings: Any, rng: np.random.Generator, given: Any
+    ) -> tuple[list[Pose], Mask]:
+        """Each robot's pose on the grid, and the region that they stand in."""
+        start, region = find_start(building, rng, given)
+        return [start], region
+
+    def locate(self, robot: int, report: Any, scan: Scan, collided: bool) -> bool:
+        """Correct a robot's estimate of its pose. Says whether that has outdated `episodes`."""
+        belief, motion = self.beliefs[robot], tuple(report["motion"].tolist())
+        was_lost, knowledge = belief.lost, belief.knowledge
+        report["estimate"] = belief.locate(Reading(motion, scan, collided, 0.0))
         if belief.lost != was_lost:
             frame = self.building.to_grid(belief.frame) if belief.frame else NOWHERE
-            self.episode = self.episode._replace(rules=self.episode.rules._replace(frame=frame))
-        elif belief.knowledge is self.episode.belief:
-            return False
-        self.episode = self.episode._replace(belief=belief.knowledge)
-        return True
+            self.rules = self.rules._replace(frame=frame)
+        return belief.lost != was_lost or belief.knowledge is not knowledge
 
     def info(self) -> dict[str, Any]:
         """The task's, and whether a robot with a prior map is lost in it."""
@@ -140,15 +169,14 @@ class Simulation:
 
     def attend(self, report: Any) -> None:
         """Do what a finished step's report asks for."""
-        if report["needs_room"]:
-            self.belief.make_room(*self.belief.pose[:2])
-            self.episode = self.episode._replace(belief=self.belief.knowledge)
+        for belief in self.beliefs if report["needs_room"] else ():
+            belief.make_room(*belief.pose[:2])
         if report["at_milestone"]:
             self._judge(report)
         report["needs_room"] = report["at_milestone"] = False
 
     def _judge(self, report: Any) -> None:
-        coverage, rules = self.episode.coverage, self.episode.rules
+        coverage, rules = self.coverage, self.rules
         area = coverage.total * coverage.sight.pitch**2
         share, earned, time = (float(report[name]) for name in ("coverage", "earned", "time"))
         progress = Progress(self.pose, share, area, earned, time, int(report["collisions"]))
@@ -158,10 +186,8 @@ class Simulation:
         report["earned"] += payout
         report["truncated"] &= not done
         if self.task.milestone != rules.milestone:
-            self.episode = self.episode._replace(
-                rules=rules._replace(milestone=self._next_milestone())
-            )
-            place(self.episode.rules, self.pose, self.belief.pose, report)
+            self.rules = rules._replace(milestone=self._next_milestone())
+            place(self.rules, self.pose, self.belief.pose, report)
 
     def _next_milestone(self) -> Milestone:
         milestone = Milestone(*map(float, self.task.milestone))
@@ -172,12 +198,12 @@ class Simulation:
     @property
     def pose(self) -> Pose:
         """The true pose, on the building's grid."""
-        return pose_of(self.episode.robot.pose)
+        return pose_of(self.robots[0].pose)
 
     @property
     def start(self) -> Pose:
         """The first one, and so the frame of all that the robot believes."""
-        return self.episode.rules.start
+        return self.rules.start
 
     @property
     def region(self) -> Mask:
@@ -190,17 +216,21 @@ class Simulation:
     def seen(self) -> Mask:
         """The cells of the reachable floor that have been in sight."""
         building = self.building
-        return was_seen(self.episode.coverage, building.floor(self.region), building.resolution)
+        return was_seen(self.coverage, building.floor(self.region), building.resolution)
+
+    def blank_coverage(self) -> Coverage:
+        """Another record of coverage for this floor, with nothing seen."""
+        building, reach = self.building, self.belief.map.settings.reach
+        return new_coverage(building.floor(self.region), building.resolution, reach)
 
     def change_plan(self, plan: FloorPlan, report: Any) -> None:
         """Carry on in a changed floor plan. Coverage is then a share of the new reachable floor."""
-        old, episode = self.building, self.episode
-        new = Building(plan, old.radius, like=old)
-        if (region := new.region(*self.pose[:2])) is None:
+        new = Building(plan, self.building.radius, like=self.building)
+        region = new.region(*self.pose[:2])
+        if region is None or not all(new.foothold(*robot.pose[:2]) for robot in self.robots):
             raise ValueError("The changed plan must leave room where the robot stands.")
         reach = self.belief.map.settings.reach
-        coverage = new_coverage(new.floor(region), new.resolution, reach, episode.coverage)
-        report["seen"] = count_seen(coverage)
+        self.coverage = new_coverage(new.floor(region), new.resolution, reach, self.coverage)
+        report["seen"] = count_seen(self.coverage)
         self.building, self._foothold = new, self.pose[:2]
-        scene = episode.scene._replace(terrain=new.terrain)
-        self.episode = episode._replace(scene=scene, coverage=coverage)
+        self.scene = self.scene._replace(terrain=new.terrain)

@@ -4,22 +4,20 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel
+from ...common.kernels import hot_kernel, inline_kernel
 from ..belief.log import Reading
 from ..belief.reflex import clear_run
 from ..belief.robot import BeliefState, BodyState, learn, needs_room, step_seconds
 from ..belief.scans import Scan
-from ..geometry import Pose, compose, pose_of, relative, set_pose
+from ..geometry import Floats, Pose, compose, pose_of, relative, set_pose
 from ..observation import OBSERVATION, observe, observe_goal, to_move
 from ..tasks.base import Milestone
-from ..truth.body import Slippage, move, slip
-from ..truth.coverage import Coverage, look
-from ..truth.noise import Stream
+from ..truth.body import move, slip
+from ..truth.coverage import Coverage
 from ..truth.people import walk
-from ..truth.sonar import Scene, Sonar, measure
-from ..worlds.rays import Doubles, new_rays
+from ..truth.sensing import TrueRobot, sense
+from ..truth.sonar import Scene
 
 TOTALS = ("coverage", "distance", "time", "pose_error")
 REWARD_PARTS = ("reward_gain", "reward_time", "reward_collision", "reward_finish")
@@ -36,22 +34,17 @@ REPORT = np.dtype(
     ],
     align=True,
 )
-"""All that passes between Python and the step, and the episode's score. `seen` counts samples of
-the floor, `fresh` the step's own, and `earned` sums gains and payouts."""
+"""All that passes between Python and the step but the scan, and the episode's score. `seen` counts
+samples of the floor, `fresh` the step's own, and `earned` sums gains and payouts."""
 
 
-class TrueRobot(NamedTuple):
-    """The simulated body."""
+class Move(NamedTuple):
+    """What came of an action: odometry's report, the true metres, the time, and any contact."""
 
-    pose: Doubles
-    """On the building's grid."""
-    sonar: Sonar
-    ranges: Doubles
-    """What each of its mounts last measured, unless they are a ring."""
-    noise: Stream
-    slippage: Slippage
-    slips: Stream
-    """Drift has a stream of its own, so that it does not change what the sonar hears."""
+    motion: Pose
+    driven: float
+    seconds: float
+    collided: bool
 
 
 class Rules(NamedTuple):
@@ -70,7 +63,10 @@ class Rules(NamedTuple):
 
 
 class Episode(NamedTuple):
-    """One env's whole state, by owner: the building, the robot, what it believes, and the task."""
+    """One env's whole state, by owner: the building, the robot, what it believes, and the task.
+
+    The robots of a team have one each, which share the building, the map and the task.
+    """
 
     scene: Scene
     coverage: Coverage
@@ -79,44 +75,55 @@ class Episode(NamedTuple):
     rules: Rules
 
 
-@hot_kernel
-def advance(episode: Episode, report: Any) -> None:
+@inline_kernel
+def advance(episode: Episode, report: Any, scans: Floats) -> None:
     """Carry out the report's action and fill in the rest. An episode's first call only looks.
 
     With position control it takes two calls, between which Python corrects the `estimate`.
     """
-    scene, coverage, robot, belief, rules = episode
-    tally, body = belief.tally[0], belief.body
-    scan, first = (
-        Scan(report["sonar"][:], report["measured"][:], belief.scan.reach),
-        not tally["readings"],
-    )
+    scene, _, robot, belief, rules = episode
+    scan = Scan(scans[0], scans[1], belief.scan.reach)
     if not report["needs_locating"]:
-        motion, driven, seconds, collided = (0.0, 0.0, 0.0), 0.0, 0.0, False
-        if not first:
-            turn, distance = to_move(report["action"])
-            if rules.reflex:
-                distance = min(
-                    distance, clear_run(belief.scan, body.radius, turn, body.blind_stride)
-                )
-            motion, driven, seconds, collided = _carry_out(scene, robot, body, turn, distance)
-        pose, rays, report["fresh"] = pose_of(robot.pose), new_rays(), 0
-        measure(scene, robot.sonar, pose, robot.noise, rays, scan, robot.ranges)
-        if first or driven > 0:
-            report["fresh"] = look(coverage, pose[0], pose[1], rays.depth, False)
-        report["distance"] += driven
-        report["seconds"], report["collision"][0] = seconds, collided
-        set_pose(report["motion"], motion)
-        set_pose(report["estimate"], compose(pose_of(belief.pose), motion))
-        if belief.has_locator:
-            report["needs_locating"] = True
-            return
-    report["needs_locating"] = False
+        made = Move((0.0, 0.0, 0.0), 0.0, 0.0, False)
+        if belief.tally[0]["readings"]:
+            turn, distance = intended(report["action"], belief.scan, belief.body, rules.reflex)
+            made = _carry_out(scene, robot, belief.body, turn, distance)
+        take_reading(episode, scene, made, report, scan)
+    report["needs_locating"] = belief.has_locator and not report["needs_locating"]
+    if not report["needs_locating"]:
+        settle(episode, report, scan, scan, report["collision"][0] > 0)
 
-    reading = Reading(
-        pose_of(report["motion"]), scan, report["collision"][0] > 0, report["seconds"]
-    )
-    pay, fresh = learn(belief, reading, pose_of(report["estimate"])), report["fresh"]
+
+@hot_kernel
+def intended(action: Floats, last: Scan, body: BodyState, reflex: bool) -> tuple[float, float]:
+    """The turn and the distance that the robot sets out on."""
+    turn, distance = to_move(action)
+    if reflex:
+        distance = min(distance, clear_run(last, body.radius, turn, body.blind_stride))
+    return turn, distance
+
+
+@hot_kernel
+def take_reading(episode: Episode, scene: Scene, made: Move, report: Any, scan: Scan) -> None:
+    """Scan `scene` after a move, and report where odometry puts the robot."""
+    _, coverage, robot, belief, _ = episode
+    is_new = not belief.tally[0]["readings"] or made.driven > 0
+    report["fresh"] = sense(robot.sensor, robot, scene, coverage, scan, is_new)
+    report["distance"] += made.driven
+    report["seconds"], report["collision"][0] = made.seconds, made.collided
+    set_pose(report["motion"], made.motion)
+    set_pose(report["estimate"], compose(pose_of(belief.pose), made.motion))
+
+
+@hot_kernel
+def settle(episode: Episode, report: Any, scan: Scan, lasting: Scan, hit_wall: bool) -> None:
+    """Learn from the reported reading, observe and score. The map gets what is `lasting` of it."""
+    _, coverage, robot, belief, rules = episode
+    tally, motion, seconds = belief.tally[0], pose_of(report["motion"]), report["seconds"]
+    first, fresh = not tally["readings"], report["fresh"]
+    reading = Reading(motion, scan, report["collision"][0] > 0, seconds)
+    mapped = Reading(motion, lasting, hit_wall, seconds)
+    pay = learn(belief, reading, mapped, pose_of(report["estimate"]))
     observe(belief, reading.collided, report)
 
     gain = pay.gain + rules.coverage_pay * fresh
@@ -147,19 +154,20 @@ def place(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
 @hot_kernel
 def _carry_out(
     scene: Scene, robot: TrueRobot, body: BodyState, turn: float, distance: float
-) -> tuple[Pose, float, float, bool]:
-    """Move the body and the people. Returns odometry's report, metres, seconds and contact."""
-    askew, stretch = slip(robot.slippage, turn, distance, robot.slips)
-    _let_people_walk(scene, robot.pose, body.radius, step_seconds(body, turn, 0.0)[0], robot.noise)
+) -> Move:
+    """Move the body and the people."""
+    (askew, stretch), terrain = slip(robot.slippage, turn, distance, robot.slips), scene.terrain
+    turning, _ = step_seconds(body, turn, 0.0)
+    walk(terrain, scene.discs, turning, (robot.pose,), body.radius, robot.noise)
     driven = move(scene, robot.pose, body.radius, turn + askew, distance * stretch)
-    turning, rest = step_seconds(body, turn, driven)
-    _let_people_walk(scene, robot.pose, body.radius, rest, robot.noise)
-    motion = (driven / stretch * math.cos(turn), driven / stretch * math.sin(turn), turn)
-    return motion, driven, turning + rest, driven < distance * stretch - 1e-9
+    _, rest = step_seconds(body, turn, driven)
+    walk(terrain, scene.discs, rest, (robot.pose,), body.radius, robot.noise)
+    return move_of(body, turn, distance, stretch, driven)
 
 
 @hot_kernel
-def _let_people_walk(
-    scene: Scene, pose: NDArray[np.float64], radius: float, seconds: float, stream: Stream
-) -> None:
-    walk(scene.terrain, scene.people, seconds, (pose[0], pose[1], radius), stream)
+def move_of(body: BodyState, turn: float, distance: float, stretch: float, driven: float) -> Move:
+    """The move of a body whose wheels `stretch` each distance."""
+    motion = (driven / stretch * math.cos(turn), driven / stretch * math.sin(turn), turn)
+    turning, rest = step_seconds(body, turn, driven)
+    return Move(motion, driven, turning + rest, driven < distance * stretch - 1e-9)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ..belief.local import WINDOW
 from ..belief.robot import BeliefView
 from ..belief.scans import Scan
 from ..geometry import Pose
@@ -19,7 +18,7 @@ class FollowedMap(SonarMap):
     be changed by a wrapper. From the first such one until `reset`, it maps them itself.
 
     Attributes:
-        pose: the estimated pose at the last observation.
+        pose, scan: the estimated pose at the last observation, and its scan.
         gain: the square metres of confidence that it brought.
     """
 
@@ -33,24 +32,31 @@ class FollowedMap(SonarMap):
         """Forget everything."""
         super().reset()
         self.pose: Pose = (0.0, 0.0, 0.0)
+        self.scan = self.settings.new_scan()
         self.gain, self._source, self._copied = 0.0, self.belief, Version()
 
     def see(self, observation: Observation) -> None:
         """Take in an observation."""
-        self.pose = observed_pose(observation)
-        if self._source and self._comes_from(self._source, observation):
+        sensed = observation[self.settings.key], observation["measured"]
+        self.pose, self.scan = observed_pose(observation), self.settings.scan_of(*sensed)
+        if self._source and self._comes_from(self._source):
             self._copy(self._source)
             self.gain, self._last = self._source.gain, self.pose
         else:
-            scan = observation["sonar"], observation["measured"], bool(observation["collision"][0])
-            self._source, self.gain = None, self.update(self.pose, *scan)
+            collided = bool(observation["collision"][0])
+            self._source, self.gain = None, self.update(self.pose, *sensed, collided)
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it still follows the belief's map."""
+        return self._source is not None
 
     def sharp_scan(self) -> Scan | None:
         """The last scan as a prior map sharpens it, if the robot knows where it is in one."""
         return self._source.sharp_scan if self._source and self._source.frame else None
 
-    def _comes_from(self, belief: BeliefView, observation: Observation) -> bool:
-        is_same_scan = np.array_equal(belief.scan.ranges, observation["sonar"])
+    def _comes_from(self, belief: BeliefView) -> bool:
+        is_same_scan = np.array_equal(belief.scan.ranges, self.scan.ranges)
         return is_same_scan and math.dist(belief.pose[:2], self.pose[:2]) < 0.01
 
     def _copy(self, belief: BeliefView) -> None:
@@ -75,7 +81,7 @@ class FollowedMap(SonarMap):
         self.make_room(*high)
         target, source = (
             tuple(
-                slice(first - WINDOW // 2, last + WINDOW // 2)
+                slice(first - self.settings.span, last + self.settings.span)
                 for first, last in zip(map.cell(*low), map.cell(*high), strict=True)
             )
             for map in (self, belief.map)

@@ -12,7 +12,7 @@ from ...common.kernels import hot_kernel
 from ..belief.cells import Grid, cell_of, confidence_of
 from ..belief.reflex import blind_stride
 from ..belief.robot import BeliefView
-from ..belief.scans import new_scan, scan_duration
+from ..belief.scans import Scan, pooled, scan_duration
 from ..geometry import CELL, STRIDE, Pose, wrap
 from ..mapping import MapSettings, MapView
 from ..observation import Observation, to_action
@@ -25,6 +25,7 @@ BUDGET = 500_000
 """Cells through which one decision may propagate utility."""
 _RETREAT = 0.2  # metres, after a collision
 _HEADINGS, _PACES = 72, 20  # the moves that are weighed
+_BEARINGS = 120  # the most in a scan that is driven by
 _GAP = 0.03  # metres kept between the body and an echo
 _TURNING = 1.25  # a turn costs more than its time, which keeps the robot to its goal
 _SAFE_STRIDE = 0.65  # metres within which even soft furniture has echoed
@@ -73,7 +74,11 @@ class _Plan(NamedTuple):
 
 
 class Pilot:
-    """Keeps a plan over the robot's map, and chooses moves that climb the plan's utility."""
+    """Keeps a plan over the robot's map, and chooses moves that climb the plan's utility.
+
+    Attributes:
+        pose: the estimated pose at the last observation.
+    """
 
     def __init__(
         self,
@@ -86,17 +91,13 @@ class Pilot:
         self.budget = budget
         self.map = FollowedMap(facts.map_settings, facts.belief)
         self.utility = utility(self.map, body.radius)
-        self._scan = new_scan(facts.map_settings.reach)
+        self.pose, self._scan = self.map.pose, self.map.scan
         self._echoes = near_echoes(self.pose, self._scan)
         overheads = scan_duration(body) * body.speed, _TURNING * body.speed / body.turn_rate
+        caution = Caution(0.0, 0.0, 0.0) if facts.map_settings.lidar else caution
         self._driving = _Driving(float(body.radius), *overheads, caution)
         self._wanted, self._stalls = 0.0, 0
         self._way_back, self._must_retreat = math.pi, False
-
-    @property
-    def pose(self) -> Pose:
-        """The estimated pose at the last observation."""
-        return self.map.pose
 
     @property
     def cell(self) -> tuple[int, int]:
@@ -105,16 +106,20 @@ class Pilot:
 
     def see(self, observation: Observation) -> None:
         """Take in an observation: phases 1 and 2 of planning."""
-        before, utility, collided = self.pose, self.utility, bool(observation["collision"][0])
-        self.map.see(observation)
-        pose, scan = self.pose, self._scan
-        scan.ranges[:], scan.measured[:] = observation["sonar"], observation["measured"]
-        utility.follow_growth()
-        self._echoes = near_echoes(pose, scan)
+        map, collided = self.map, bool(observation["collision"][0])
+        map.see(observation)
         # From afar a narrow door sounds shut. If a prior map knows better, the plan goes by that.
-        sharp = self.map.sharp_scan()
-        echoes = near_echoes(pose, sharp) if sharp else self._echoes
-        note_scan(utility.hazards, utility.grid, pose, scan.measured, echoes)
+        self.feel(map.pose, map.scan, map.sharp_scan(), collided)
+        self.utility.follow()
+
+    def feel(self, pose: Pose, scan: Scan, lasting: Scan | None, collided: bool) -> None:
+        """Note what is close by. The hazards take the `lasting` scan instead, if there is one."""
+        before, utility, self.pose, self._scan = self.pose, self.utility, pose, _for_driving(scan)
+        utility.follow_growth()
+        self._echoes = near_echoes(pose, self._scan)
+        noted = _for_driving(lasting) if lasting else self._scan
+        echoes = near_echoes(pose, noted) if lasting else self._echoes
+        note_scan(utility.hazards, utility.grid, pose, noted.measured, echoes)
 
         moved = math.dist(before[:2], pose[:2])
         self._stalls = self._stalls + 1 if moved < 0.3 * min(self._wanted, 0.15) else 0
@@ -123,7 +128,6 @@ class Pilot:
         self._must_retreat = collided and self._wanted > 0
         if collided or self._stalls > 1:
             note_bump(utility.hazards, utility.grid, pose)
-        utility.follow()
 
     def replace_utility(self, utility: Callable[[MapView, float], Utility]) -> None:
         """Plan for something else from now on. The hazards are kept."""
@@ -148,14 +152,15 @@ class Pilot:
         path = self.utility.planner.path(*self.cell)
         return (int(path[-1, 0]), int(path[-1, 1])) if len(path) else None
 
-    def steer(self) -> NDArray[np.float32]:
-        """The move that gains the most utility for its time and risk."""
+    def steer(self, value: Values | None = None) -> NDArray[np.float32]:
+        """The move that gains the most utility for its time and risk: the plan's, or -`value`."""
         utility, self._wanted = self.utility, 0.0
+        value = utility.planner.value if value is None else value
         if self._must_retreat:  # only the way that it came is sure to lead off what it hit
             return to_action(self._way_back - self.pose[2], _RETREAT)
-        if utility.planner.value[self.cell] == NEVER:
+        if value[self.cell] == NEVER:
             return to_action(0, 0)
-        plan = _Plan(utility.grid, utility.hazards, utility.planner.step, utility.planner.value)
+        plan = _Plan(utility.grid, utility.hazards, utility.planner.step, value)
         turn, distance = _best_move(plan, self.pose, self._echoes, self._driving)
         # Where the plan leads and the sonar shows no way, it only turns, which counts as a stall.
         self._wanted = distance or STRIDE
@@ -163,6 +168,17 @@ class Pilot:
         if not measured[round(turn / math.tau * len(measured)) % len(measured)]:
             self._wanted = distance = min(distance, blind_stride(self.body))
         return to_action(turn, distance)
+
+    def hold_back(self) -> None:
+        """Hear that the last move was cut short on purpose, so that it counts as no stall."""
+        self._wanted = min(self._wanted, 1e-9)
+
+
+def _for_driving(scan: Scan) -> Scan:
+    """A lidar's scan, thinned to save time. That also bridges the rays that dropped out."""
+    if len(scan.ranges) <= _BEARINGS:
+        return scan
+    return pooled(scan, _BEARINGS, math.tau / _BEARINGS, scan.reach)
 
 
 @hot_kernel

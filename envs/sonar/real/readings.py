@@ -166,5 +166,11 @@ class ReadingsEnv(SonarEnv):
             info["battery"] = telemetry.battery
         if self.render_mode == "human":
             self.render()
+        parts = {name: record[name][0] for name, *_ in OBSERVATION}
+        parts |= {
+            "map": picture,
+            "sonar": knowledge.scan.ranges,
+            "measured": knowledge.scan.measured,
+        }
         keys = self.observation_space.spaces  # pyright: ignore
-        return {key: picture if key == "map" else record[key][0].copy() for key in keys}, info
+        return {key: parts[key].copy() for key in keys}, info

@@ -15,7 +15,7 @@ from ..worlds.rays import Doubles, new_rays
 from .building import Building, prepare
 from .motion import fits, free_run
 from .noise import Stream, new_stream, normal
-from .people import PERSON_RADIUS
+from .people import NOBODY
 from .physics import SONARS, SonarPhysics
 from .sonar import Scene, Sonar, ping, sonar_of
 
@@ -68,8 +68,8 @@ def move(scene: Scene, pose: Doubles, radius: float, turn: float, distance: floa
     way = math.copysign(1.0, distance)
     cos, sin = way * math.cos(heading), way * math.sin(heading)
     run = free_run(scene.terrain, x, y, cos, sin, radius, abs(distance))
-    for person in scene.people:
-        run = min(run, run_to_disc(person[0] - x, person[1] - y, cos, sin, radius + PERSON_RADIUS))
+    for disc in scene.discs:
+        run = min(run, run_to_disc(disc[0] - x, disc[1] - y, cos, sin, radius + disc[3]))
     set_pose(pose, (x + run * cos, y + run * sin, heading))
     return way * run
 
@@ -92,7 +92,7 @@ class SimulatedBody:
     ) -> None:
         self.body, self.building = body, prepare(plan, body.radius)
         self.place = np.array(find_start(self.building, rng, start)[0])
-        self.scene = Scene(self.building.terrain, np.zeros((0, 3)))
+        self.scene = Scene(self.building.terrain, NOBODY)
         self._sonar = sonar_of(body, physics)._replace(silence=math.inf)
         self._stream, self._slips = new_stream(rng), np.random.default_rng(new_stream(rng))
         self.slippage, self._motion, self._errors = Slippage(), (False, False), [0.0, 0.0, 0.0]

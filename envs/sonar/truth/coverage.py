@@ -1,4 +1,4 @@
-"""Coverage: the share of the reachable floor that has been in line of sight within sonar range."""
+"""Coverage: the share of the reachable floor that has been in sight within the sensor's range."""
 
 import math
 from functools import lru_cache
@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import hot_kernel, scratch
+from ..geometry import RANGE, Pose
+from ..worlds.fans import fill, new_fan
 from ..worlds.masks import Mask
 from ..worlds.rays import RAY_SPACING, RAYS, Doubles
+from .lidar import Lidar
 
 _PITCH = 0.1  # metres; a finer plan is sampled at about this spacing
 _PHASES = 4  # positions of the robot across a cell for which a stencil is kept
@@ -19,7 +22,7 @@ SEEN, UNSEEN, _ELSEWHERE = 0, 1, 2
 
 
 class Sight(NamedTuple):
-    """The cells in range, by the wedge between two rays that they lie in and then by distance."""
+    """The cells in sonar range, by their wedge between two rays and then by distance."""
 
     distance: NDArray[np.float32]
     """[phase, cell, wedge], in metres. Each wedge is filled up with infinity."""
@@ -53,7 +56,8 @@ def new_coverage(
     # Starts lie exactly between two phases, so the size of the shift decides how they round.
     margin = math.ceil(reach / (stride * resolution)) + 1
     shift, total = margin + 1.5 - (stride // 2 + 0.5) / stride, int(np.count_nonzero(counted))
-    return Coverage(samples, _stencil(stride * resolution, reach), shift, margin, max(total, 1))
+    sight = _stencil(stride * resolution, min(reach, RANGE))
+    return Coverage(samples, sight, shift, margin, max(total, 1))
 
 
 def count_seen(coverage: Coverage) -> int:
@@ -125,3 +129,28 @@ def look(coverage: Coverage, x: float, y: float, depth: Doubles, peek: bool) -> 
             if not peek:
                 samples[cells[index]] = SEEN
     return fresh
+
+
+@hot_kernel
+def sweep(coverage: Coverage, lidar: Lidar, pose: Pose, depth: Doubles) -> int:
+    """Like `look`, for a lidar's own rays. Each is cut to the shorter of its neighbours."""
+    fan, rays, pitch = new_fan(), len(lidar.cos), coverage.sight.pitch
+    for ray in range(rays - 2):
+        fan.x[ray + 1] = min(depth[ray], depth[ray + 1], depth[ray + 2])
+    across = min(depth[0], depth[rays - 1]) * lidar.is_round  # or else the fan ends in the robot
+    fan.x[0], fan.x[rays - 1] = min(across, depth[1]), min(across, depth[rays - 2])
+    shift = coverage.shift - coverage.margin - 0.5
+    x, y = pose[0] / pitch + shift, pose[1] / pitch + shift
+    cos, sin = math.cos(pose[2]) / pitch, math.sin(pose[2]) / pitch
+    for ray in range(rays):
+        ahead, left = fan.x[ray] * lidar.cos[ray], fan.x[ray] * lidar.sin[ray]
+        fan.x[ray], fan.y[ray] = x + cos * ahead - sin * left, y + sin * ahead + cos * left
+    box, cells, fresh = fill(fan, rays), fan.words.view(np.uint8), np.int32(0)
+    (height, width), first = coverage.samples.shape, max(box.left, 0)
+    for row in range(max(box.bottom, 0), min(box.bottom + box.height, height)):
+        in_sight = cells[(row - box.bottom) * box.width + first - box.left :]
+        samples = coverage.samples[row, first:]
+        for at in range(min(box.left + box.width, width) - first):
+            fresh = np.int32(fresh + (in_sight[at] & (samples[at] == UNSEEN)))
+            samples[at] = SEEN if in_sight[at] else samples[at]
+    return int(fresh)

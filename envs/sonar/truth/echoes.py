@@ -13,7 +13,7 @@ from ...common.kernels import hot_kernel
 from ..worlds.rays import RAY_SPACING, Doubles, Rays
 from ..worlds.terrain import CORNER, NORMALS, surface
 from .noise import Stream, scramble, uniform
-from .people import PERSON_RADIUS, People
+from .people import Discs
 
 # A smooth wall starts to lose echoes at an incidence that shrinks with distance, and has lost
 # them all 30° later. The angles are those of Thrun's BeeSoft simulator.
@@ -54,17 +54,18 @@ def reflect(physics: PhysicsState, rays: Rays, count: int, limit: float, echo: D
 
 
 @hot_kernel
-def reflect_people(people: People, rays: Rays, count: int, limit: float, echo: Doubles) -> None:
-    """Let people echo, wherever no wall hides them."""
-    for person in people:
-        if max(abs(person[0] - rays.x[0]), abs(person[1] - rays.y[0])) > limit + 2 * _WIDEST:
+def reflect_discs(discs: Discs, rays: Rays, count: int, limit: float, echo: Doubles) -> None:
+    """Let people and other robots echo, wherever no wall hides them."""
+    for disc in discs:
+        at_x, at_y, radius = disc[0], disc[1], disc[3]
+        if max(abs(at_x - rays.x[0]), abs(at_y - rays.y[0])) > limit + 2 * _WIDEST:
             continue
         for ray in range(count):
-            x, y = person[0] - rays.x[ray], person[1] - rays.y[ray]
+            x, y = at_x - rays.x[ray], at_y - rays.y[ray]
             along, squared = x * rays.cos[ray] + y * rays.sin[ray], x * x + y * y
-            half_chord_squared = PERSON_RADIUS**2 - (squared - along**2)
+            half_chord_squared = radius**2 - (squared - along**2)
             depth = along - math.sqrt(max(half_chord_squared, 0.0))
-            hit = (along > 0) & (half_chord_squared > 0) & (squared < (limit + PERSON_RADIUS) ** 2)
+            hit = (along > 0) & (half_chord_squared > 0) & (squared < (limit + radius) ** 2)
             nearer = hit & (depth < rays.depth[ray]) & (depth < echo[ray])
             echo[ray] = depth if nearer else echo[ray]
 

@@ -12,10 +12,10 @@ from ..belief.scans import Mounts, Scan, mounts_of, scan_mounts, to_bearings
 from ..geometry import BEAM_SPACING, BEAMS, Pose, compose, wrap
 from ..worlds.rays import BUNDLE, RAY_SPACING, RAYS, Doubles, Rays, aim, aim_exactly, cast
 from ..worlds.terrain import Terrain
-from .echoes import PhysicsState, drop_out, first_in_cone, listen, reflect, reflect_people
+from .echoes import PhysicsState, drop_out, first_in_cone, listen, reflect, reflect_discs
 from .motion import is_free
 from .noise import Stream
-from .people import People
+from .people import Discs
 from .physics import SONARS, SonarPhysics
 
 
@@ -23,7 +23,8 @@ class Scene(NamedTuple):
     """What there is to sense and to bump into."""
 
     terrain: Terrain
-    people: People
+    discs: Discs
+    """The people and, as a robot of a team meets them, the other robots."""
 
 
 class Sonar(NamedTuple):
@@ -74,7 +75,7 @@ def measure(
     if sonar.is_ring:
         echo = scratch(BUNDLE, np.float64)
         reflect(sonar.physics, rays, RAYS, scan.reach, echo)
-        reflect_people(scene.people, rays, RAYS, scan.reach, echo)
+        reflect_discs(scene.discs, rays, RAYS, scan.reach, echo)
         for ray in range(sonar.rays):  # so that no cone wraps
             echo[RAYS + ray] = echo[ray]
         for beam in range(BEAMS):
@@ -103,7 +104,7 @@ def ping(
                 aim_exactly(rays, index, bearing)
         cast(scene.terrain, rays, count * width, limit)
         reflect(sonar.physics, rays, count * width, limit, echo)
-        reflect_people(scene.people, rays, count * width, limit, echo)
+        reflect_discs(scene.discs, rays, count * width, limit, echo)
         for index in range(count):
             if ranges[start + index]:
                 reading = listen(sonar.physics, echo, index * width, width, limit, stream)

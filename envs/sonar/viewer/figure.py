@@ -19,11 +19,12 @@ from ..planner import NEVER
 from ..settings import ARRIVAL_RADIUS
 from ..truth.people import PERSON_RADIUS
 from ..utility import METRE
-from .route import shown_utility
+from .colours import robot_colour
+from .route import routes_of, shown_utility
 
 LAYERS = ("plan", "belief", "utility", "seen", "path", "route")
 _PLAN = ListedColormap(["#ffffff00", "#343a46", "#e89646", "#969aa2"])
-_SEEN, _TRUE, _ESTIMATE, _ROUTE, _GOAL = "#cdebd3", "#dc322f", "#9646c8", "#0072b2", "#1ea03c"
+_SEEN, _ESTIMATE, _ROUTE, _GOAL = "#cdebd3", "#9646c8", "#0072b2", "#1ea03c"
 
 
 def draw_episode(
@@ -77,19 +78,11 @@ def draw_episode(
         axes.figure.colorbar(image, ax=axes, shrink=0.6, label="−utility (m of open floor)")
     keys = _draw_truth(axes, simulation, layers) if simulation else []
 
-    estimate, truth = _placed(belief.trajectory, start), getattr(env, "true_path", np.zeros((0, 3)))
-    if "path" in layers and (not len(truth) or np.abs(truth[:, :2] - estimate).max() > 0.02):
-        keys += axes.plot(*estimate.T, color=_ESTIMATE, linewidth=0.7, label="estimated path")
-    path = truth[:, :2] if len(truth) else estimate
-    if "path" in layers:
-        keys += axes.plot(*path.T, color=_TRUE, linewidth=0.9, label="path") if len(truth) else []
-        keys += axes.plot(*path[0], "o", color=_GOAL, markersize=4, label="start")
+    keys += _draw_robots(axes, env, start, layers)
     if "route" in layers:
-        route = policy.route() if policy else utility.route(*belief.pose[:2])
-        if route is not None and len(route):
-            look: Any = {"color": _ROUTE, "linewidth": 1.1, "label": "planned route"}
-            keys += axes.plot(*_placed(route, start).T, "--", **look)
-    axes.add_patch(Circle(tuple(path[-1]), belief.body.radius, color=_TRUE, zorder=5))
+        look: Any = {"color": _ROUTE, "linewidth": 1.1, "label": "planned route"}
+        for route in routes_of(policy) if policy else [utility.route(*belief.pose[:2])]:
+            keys += axes.plot(*_placed(route, start).T, "--", **look) if len(route) else []
 
     axes.margins(0.01)
     axes.autoscale_view()
@@ -98,8 +91,30 @@ def draw_episode(
     if is_own:
         tallness = np.clip(axes.get_data_ratio(), 0.2, 1.5)
         figure.set_size_inches(7, 1 + (5.2 if "utility" in layers else 6.3) * tallness)
+        labels = [key.get_label() for key in keys]
+        keys = [keys[labels.index(label)] for label in dict.fromkeys(labels)]
         figure.legend(handles=keys, loc="outside lower center", ncols=6, frameon=False)
     return figure
+
+
+def _draw_robots(axes: Axes, env: Any, start: Pose, layers: Collection[str]) -> list[Any]:
+    """Each robot, and its paths. Returns their keys for the legend."""
+    keys, shape = [], (len(env.trajectory), -1, 3)
+    tracks = env.trajectory.reshape(shape)
+    truths = env.true_path.reshape(shape) if hasattr(env, "simulation") else None
+    for robot in range(tracks.shape[1]):
+        estimate, colour = _placed(tracks[:, robot], start), np.divide(robot_colour(robot), 255)
+        path = estimate if truths is None else truths[:, robot, :2]
+        if "path" in layers:
+            if truths is None or np.abs(path - estimate).max() > 0.02:
+                keys += axes.plot(
+                    *estimate.T, color=_ESTIMATE, linewidth=0.7, label="estimated path"
+                )
+            if truths is not None:
+                keys += axes.plot(*path.T, color=colour, linewidth=0.9, label="path")
+            keys += axes.plot(*path[0], "o", color=_GOAL, markersize=4, label="start")
+        axes.add_patch(Circle(tuple(path[-1]), env.body.radius, color=colour, zorder=5))
+    return keys
 
 
 def _draw_truth(axes: Axes, simulation: Any, layers: Collection[str]) -> list[Any]:
@@ -117,7 +132,7 @@ def _draw_truth(axes: Axes, simulation: Any, layers: Collection[str]) -> list[An
         keys.append(Patch(color=_SEEN, label="seen"))
     if "plan" in layers:
         _draw_grid(axes, building.cells, *place, cmap=_PLAN, vmin=-0.5, vmax=3.5)
-        for person in _placed(simulation.episode.scene.people, building.origin):
+        for person in _placed(simulation.scene.discs, building.origin):
             axes.add_patch(Circle(tuple(person), PERSON_RADIUS, color="#009688", zorder=4))
     for goal in _placed(np.reshape(simulation.goals[-1:], (-1, 2)), building.origin):
         ring = Circle(tuple(goal), ARRIVAL_RADIUS, color=_GOAL, fill=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...common.canvas import INK, PAPER, Colour, pygame
-from ..geometry import CELL, Pose
+from ..geometry import BEAMS, CELL, Pose
 from ..truth.coverage import SEEN, Coverage
 
 WIDTH, HEIGHT = 440, 360
@@ -83,9 +83,8 @@ class Viewport:
         radius = math.ceil(reach * self.scale) + 2
         layer = pygame.Surface((2 * radius, 2 * radius), pygame.SRCALPHA)
         ranges = np.asarray(ranges)
-        angles = pose[2] + math.tau / len(ranges) * (
-            np.arange(len(ranges))[:, None] + (-0.44, 0, 0.44)
-        )
+        edges = (-0.44, 0, 0.44) if len(ranges) <= BEAMS else (-0.5, 0.5)  # a lidar's rays join up
+        angles = pose[2] + math.tau / len(ranges) * (np.arange(len(ranges))[:, None] + edges)
         rays = np.stack([np.cos(angles), -np.sin(angles)], axis=-1)
         arcs = radius + rays * (reach * self.scale * ranges)[:, None, None]
         for arc, reading in zip(arcs.tolist(), ranges.tolist(), strict=True):

@@ -1,4 +1,6 @@
-"""The plan that pictures show where no policy gives its own."""
+"""The routes that pictures show: a policy's own, or else the planner's."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,6 +8,12 @@ from ..belief.robot import BeliefView
 from ..geometry import CELL, Pose
 from ..settings import ARRIVAL_RADIUS
 from ..utility import GoalUtility, Utility
+
+
+def routes_of(policy: Any) -> list[Any]:
+    """The route of each robot that `policy` drives and has one for. A team's has `routes`."""
+    routes = policy.routes() if hasattr(policy, "routes") else [policy and policy.route()]
+    return [route for route in routes if route is not None and len(route)]
 
 
 def shown_utility(belief: BeliefView, goal: Pose | None, last: Utility | None = None) -> Utility:

@@ -1,6 +1,7 @@
 """The paper's figure 4: the world, the model, the confidence and the utility, side by side."""
 
 import math
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,12 @@ from ..truth.building import Building
 from ..truth.coverage import Coverage
 from ..truth.people import PERSON_RADIUS
 from ..utility import METRE, Utility
+from .colours import robot_colour
 from .panels import HEIGHT, WIDTH, MapProjection, Viewport, mapped_bounds, paint
-from .route import shown_utility
+from .route import routes_of, shown_utility
 
 _FLOOR, _WALL, _SOFT, _UNKNOWN = (255, 255, 255), (52, 58, 70), (232, 150, 70), (150, 154, 162)
-_ROBOT, _ESTIMATE, _PERSON, _GOAL = (220, 50, 47), (150, 70, 200), (0, 150, 136), (30, 160, 60)
+_ESTIMATE, _PERSON, _GOAL = (150, 70, 200), (0, 150, 136), (30, 160, 60)
 _SEEN, _ROUTE = (214, 240, 218), (0, 114, 178)
 _MODEL = ramp((255, 255, 255), (172, 176, 184), (20, 22, 28))
 _CONFIDENCE = ramp((16, 22, 44), (30, 110, 160), (225, 245, 235))
@@ -37,14 +39,15 @@ class Snapshot(NamedTuple):
 
     building: Building
     coverage: Coverage
-    trail: list[Pose]
+    trails: list[list[Pose]]
+    """Each robot's."""
     people: list[Pose]
     goal: tuple[float, float] | None
     info: dict[str, Any]
 
 
 class SonarViewer:
-    """Draws a robot's belief and, unless it is a real robot, a snapshot of the truth.
+    """Draws a robot's or a team's belief and, unless it is real, a snapshot of the truth.
 
     All four panels show the same part of the floor, so the map is turned to match the building.
     The utility is planned from the robot's map, whichever policy is driving.
@@ -53,8 +56,8 @@ class SonarViewer:
         policy: set it to the one that is driving, and its route is drawn over the world.
     """
 
-    def __init__(self, belief: BeliefView, truth: Snapshot | None, mode: str, fps: int) -> None:
-        self.belief, self.canvas = belief, Canvas(_SIZE, "scoutgym", mode, fps)
+    def __init__(self, team: list[BeliefView], truth: Snapshot | None, mode: str, fps: int) -> None:
+        self.team, self.belief, self.canvas = team, team[0], Canvas(_SIZE, "scoutgym", mode, fps)
         self._panels = [
             self.canvas.surface.subsurface(x, y, WIDTH, HEIGHT)
             for y in (_HEADER, 2 * _HEADER + HEIGHT)
@@ -70,28 +73,29 @@ class SonarViewer:
 
     def render(self, truth: Snapshot | None) -> NDArray[np.uint8] | None:
         """Draw a frame."""
-        belief, track = self.belief, self.belief.trajectory
-        start = truth.trail[0] if truth else (0.0, 0.0, 0.0)
-        estimate = compose(start, belief.pose)
-        pose = truth.trail[-1] if truth else estimate
-        self._aim(truth, track, [pose, estimate])
-        self._extend_paths(start, track, truth.trail if truth else [])
-        self._draw_world(pose, truth)
+        belief, tracks = self.belief, [each.trajectory for each in self.team]
+        start = truth.trails[0][0] if truth else (0.0, 0.0, 0.0)
+        estimates = [compose(start, each.pose) for each in self.team]
+        poses = [trail[-1] for trail in truth.trails] if truth else estimates
+        self._aim(truth, np.concatenate(tracks), poses + estimates)
+        self._extend_paths(start, tracks, truth.trails if truth else [])
+        self._draw_world(poses, truth)
         goal = relative(start, (*truth.goal, 0.0)) if truth and truth.goal else None
         self._utility = utility = shown_utility(belief, goal, self._utility)
         self._draw_belief(start, utility, truth.info.get("shortest_path", 0) if truth else 0)
         self._draw_route(self._panels[3], utility.route(*belief.pose[:2]), start)
-        if self.policy:
-            self._draw_route(self._panels[0], self.policy.route(), start)
+        for route in routes_of(self.policy):
+            self._draw_route(self._panels[0], route, start)
         for panel in self._panels:
             if truth and truth.goal:
                 ring = self._view.pixels([truth.goal])[0]
                 pygame.draw.circle(panel, _GOAL, ring, max(ARRIVAL_RADIUS * self._view.scale, 6), 3)
             is_true = panel is self._panels[0] and truth
-            place, colour = (pose, _ROBOT) if is_true else (estimate, _ESTIMATE)
-            self._view.draw_body(panel, place, belief.body.radius, colour)
+            for robot, place in enumerate(poses if is_true else estimates):
+                colour = robot_colour(robot) if is_true else _ESTIMATE
+                self._view.draw_body(panel, place, belief.body.radius, colour)
             pygame.draw.rect(panel, MUTED, panel.get_rect(), 1)
-        step = f"step {len(track) - 1}" + ", lost" * belief.lost
+        step = f"step {len(tracks[0]) - 1}" + ", lost" * belief.lost
         self.canvas.status("    ".join([step, *self._status(truth)]))
         return self.canvas.show()
 
@@ -104,7 +108,7 @@ class SonarViewer:
         building, reach = truth.building if truth else None, self.belief.map_settings.reach
         if truth:
             size = np.multiply(truth.building.terrain.codes.shape[::-1], truth.building.resolution)
-            low, high = mapped_bounds(size, truth.trail, track, reach)
+            low, high = mapped_bounds(size, [*chain(*truth.trails)], track, reach)
         else:
             low, high = track[:, :2].min(axis=0) - 2 * reach, track[:, :2].max(axis=0) + 2 * reach
         scene = (building, self.belief.map.version.revision, truth and (low, high))
@@ -120,21 +124,28 @@ class SonarViewer:
             view.draw_cells(self._ground, building.cells, building.resolution, colours)
         self._draw_scale()
 
-    def _extend_paths(self, start: Pose, believed: NDArray[np.float64], true: list[Pose]) -> None:
-        since, self._steps_drawn = max(self._steps_drawn - 1, 0), len(believed)
+    def _extend_paths(
+        self, start: Pose, believed: list[NDArray[np.float64]], true: list[list[Pose]]
+    ) -> None:
+        since, self._steps_drawn = max(self._steps_drawn - 1, 0), len(believed[0])
+        if self._steps_drawn <= since + 1:
+            return
         # Where the estimate is right, the true path covers it.
-        if len(believed) > since + 1:
-            points = self._view.pixels(believed[since:], start)
+        for track in believed:
+            points = self._view.pixels(track[since:], start)
             pygame.draw.lines(self._ground, _ESTIMATE, False, points)
-        if len(true) > since + 1:
-            pygame.draw.lines(self._ground, _ROBOT, False, self._view.pixels(true[since:]), 2)
+        for robot, trail in enumerate(true):
+            points = self._view.pixels(trail[since:])
+            pygame.draw.lines(self._ground, robot_colour(robot), False, points, 2)
 
-    def _draw_world(self, pose: Pose, truth: Snapshot | None) -> None:
-        panel, (ranges, measured, reach) = self._panels[0], self.belief.scan
+    def _draw_world(self, poses: list[Pose], truth: Snapshot | None) -> None:
+        panel = self._panels[0]
         panel.blit(self._ground, (0, 0))
         if truth:
             self._view.tint_seen(panel, truth.coverage, _SEEN)
-        self._view.draw_scan(panel, pose, np.where(measured > 0, ranges, np.nan), reach)
+        for pose, belief in zip(poses, self.team, strict=True):
+            ranges, measured, reach = belief.scan
+            self._view.draw_scan(panel, pose, np.where(measured > 0, ranges, np.nan), reach)
         for person in truth.people if truth else ():
             self._view.draw_body(panel, person, PERSON_RADIUS, _PERSON)
 
@@ -165,7 +176,7 @@ class SonarViewer:
         )
         keys: dict[str, Colour] = {"estimate": _ESTIMATE, "route": _ROUTE}
         if truth:
-            keys = {"robot": _ROBOT, **keys, "seen": _SEEN, "soft": _SOFT}
+            keys = {"robot": robot_colour(0), **keys, "seen": _SEEN, "soft": _SOFT}
             keys |= {"person": _PERSON} if truth.people else {}
             keys |= {"goal": _GOAL} if truth.goal else {}
         x, y = world

@@ -66,6 +66,8 @@ class Trial(NamedTuple):
     """Whether the workers lack the user's files and code."""
     stand_ins: dict[str, Any]
     """Keywords to make the env with instead, so that a job does not carry a whole set of plans."""
+    name: str
+    """What the results call the env: its id, and its size if teams of several are compared."""
 
 
 def prepare(trial: Trial) -> Match:
@@ -74,7 +76,7 @@ def prepare(trial: Trial) -> Match:
     The trial finds mistakes before anything is written, compiles the kernels once for all the
     workers, and imports the modules that results depend on.
     """
-    env_id, keywords, policies, seed, remote, stand_ins = trial
+    env_id, keywords, policies, seed, remote, stand_ins, env_name = trial
     described = {name: provenance.describe(value) for name, value in keywords.items()}
     env = make_env(env_id, **keywords | stand_ins)
     packed_env = _pack("The env", env, remote)
@@ -92,14 +94,15 @@ def prepare(trial: Trial) -> Match:
         source = network_of(source)
         is_text = isinstance(given, str | os.PathLike)
         name = parse_policy(str(given))[0] if is_text else ""
-        is_baseline, is_imported = name in POLICIES[task], ":" in name and not remote
+        is_baseline = name in POLICIES[task] and "explorer" not in options  # which can be anything
+        is_imported = ":" in name and not remote
         files |= provenance.file_digests({"policy": "" if is_baseline else name} | options)
         recipe = (given, {}) if is_imported else (source, options)
         packed = _pack(f"The policy {label!r}", recipe, remote)
         definition = provenance.describe(given if is_text else source)
         with _blaming(label, seed), _fresh_policy(packed, env, seed) as policy:
             scorecard, _ = keep_score(env, policy, seed, TRIAL_STEPS)
-        jobs.append(Job(env_id, label, packed_env, packed, not (is_baseline and is_plain), files))
+        jobs.append(Job(env_name, label, packed_env, packed, not (is_baseline and is_plain), files))
         entries[label] = {"definition": definition, "oracle": policy.oracle}
     env.close()
     if any(job.is_foreign for job in jobs):

@@ -51,6 +51,12 @@ class Results:
         )
         return [part for part in parts if part.records]
 
+    @property
+    def team_sizes(self) -> dict[int, Section]:
+        """The section for each size of team, if several were compared."""
+        sizes = {each.settings["keywords"].get("robots"): each for each in self.sections}
+        return {int(size): sizes[size] for size in sizes} if len(sizes) > 1 else {}
+
     def episodes(self) -> pd.DataFrame:
         """A row for each episode, as in `results.csv`."""
         return pd.DataFrame(
@@ -117,10 +123,13 @@ class Results:
     def plot(self, curve: str | None = None) -> "Figure":
         """A figure of the mean curves, a column wide, with a panel for each env or set.
 
-        `curve` is one of those in `curves`. By default it is each env's first.
+        `curve` is one of those in `curves`. By default it is each env's first. Where teams of
+        several sizes were compared, it can be "team_size" too.
         """
-        from ..reports.figures import curves_figure
+        from ..reports.figures import curves_figure, sizes_figure
 
+        if curve == "team_size" and self.team_sizes:
+            return sizes_figure(self.team_sizes)
         charts = [(part, chart) for part in self.parts for chart in part.charts]
         if curve is not None:
             check_choice("curve", curve, {chart.key: None for _, chart in charts})
@@ -130,9 +139,11 @@ class Results:
 
     def save_figures(self, folder: str | os.PathLike[str]) -> None:
         """Write each curve as PDF and SVG, and the tables as LaTeX and Markdown."""
-        from ..reports.paper import write_figures, write_scores
+        from ..reports.paper import write_figures, write_scores, write_sizes
 
         write_figures(Path(folder).expanduser(), self.parts)
+        if self.team_sizes:
+            write_sizes(Path(folder).expanduser(), self.team_sizes)
         if self.suite:
             write_scores(Path(folder).expanduser(), self.suite, self.sections[0])
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -63,7 +64,7 @@ def compare(
         scheduler: The address of a Dask scheduler, or a cluster object, to run on instead.
         quiet: Print nothing.
         keywords: The env's keywords. A sonar env also takes `start`, the pose (x, y, heading) at
-            which every episode starts.
+            which every episode starts. A team's `robots` can be a list of sizes to compare.
     """
     if jobs is not None:
         check_number("jobs", jobs, 1, 1024, whole=True)
@@ -81,9 +82,10 @@ def compare(
     names = env if isinstance(env, list | tuple) else [env]
     env_ids = list(dict.fromkeys(simulated_id(name) for name in names))
     deal = deal_for(env_ids, keywords, fixed or None, remote)
+    envs = _with_sizes(env_ids, keywords)
     plans = len(deal.plans) if deal and not fixed else 1
     if episodes is None:
-        episodes = -(-(10 if len(env_ids) == 1 else 5) // plans) * plans
+        episodes = -(-(10 if len(envs) == 1 else 5) // plans) * plans
     check_number("seed", seed := seed or 0, 0, 2**31, whole=True)
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     seeds = range(seed, seed + episodes)
@@ -102,13 +104,14 @@ def compare(
         console.print("Trying each policy. The first time, this compiles the kernels.", style="dim")
         stand_ins = deal.stand_ins(seeds[0]) if deal else {}
         trials = [
-            (Trial(each, keywords, entrants, seeds[0], remote, stand_ins),) for each in env_ids
+            (Trial(*each, entrants, seeds[0], remote, stand_ins, name),)
+            for name, each in envs.items()
         ]
         prepared = here(prepare, trials) if edited or len(trials) > 1 else [prepare(*trials[0])]
         matches = {match.jobs[0].env_id: match for match in prepared}
         named = {"suite": fixed.name} if fixed else {}
-        settings = {each: matches[each].settings | named for each in env_ids}
-        entries = [job for each in env_ids for job in matches[each].jobs]
+        settings = {each: matches[each].settings | named for each in envs}
+        entries = [job for each in envs for job in matches[each].jobs]
         folder = _default_folder(settings, seeds) if out is None else Path(out).expanduser()
         stack.enter_context(locked(folder))
         store.claim(folder, settings)
@@ -127,6 +130,22 @@ def compare(
         results.save_figures(figures)
         console.print(f"Wrote figures and tables to {figures}", soft_wrap=True)
     return results
+
+
+def _with_sizes(
+    env_ids: list[str], keywords: dict[str, Any]
+) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each env's id and keywords by its name in the results: once for each size of a team."""
+    sizes: Any = keywords.get("robots")
+    if not np.ndim(sizes):
+        return {each: (each, keywords) for each in env_ids}
+    for size in sizes if len(sizes) else [sizes]:
+        check_number("Each number of robots", size, 1, whole=True)
+    return {
+        f"{each}, robots={size}": (each, keywords | {"robots": size})
+        for each in env_ids
+        for size in sorted({*map(int, sizes)})
+    }
 
 
 def _run_missing(

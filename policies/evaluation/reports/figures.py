@@ -12,6 +12,7 @@ from ..comparison.section import Section
 from ..comparison.statistics import bootstrap
 from ..comparison.suite import OVERALL, Suite
 from ..scorecards.base import Chart
+from .tables import size_metrics
 
 COLUMN = 3.4
 """Inches."""
@@ -90,6 +91,30 @@ def _horizon(section: Section, chart: Chart) -> float | None:
         return None
     good = (rise for rise in rises if rise[-1] >= _CONTENDER * best)
     return min(1.1 * max(x[np.argmax(rise >= _SETTLED * rise[-1])] for rise in good), x[-1])
+
+
+@rc_context(STYLE)
+def sizes_figure(sizes: dict[int, Section]) -> Figure:
+    """The headline and the overlap against the team's size, with their 95% intervals."""
+    first = next(iter(sizes.values()))
+    metrics, colours, lines = size_metrics(first), colours_of(first), {}
+    figure = Figure((2 * COLUMN, 2.6), layout="constrained")
+    panels = figure.subplots(1, len(metrics), squeeze=False)[0]
+    for policy, colour in colours.items():
+        run = {size: each.mean(policy) for size, each in sizes.items() if policy in each.records}
+        for axes, index in zip(panels, metrics, strict=True):
+            mean, low, high = np.array([*run.values()])[..., index].T
+            axes.fill_between([*run], low, high, color=colour, alpha=0.12, linewidth=0)
+            (lines[policy],) = axes.plot(
+                [*run], mean, "o-", color=colour, linewidth=1.2, markersize=3
+            )
+    for axes, metric in zip(panels, metrics.values(), strict=True):
+        axes.set(xlabel="robots", ylabel=metric.heading, xscale="log", xmargin=0.04, ylim=(0, None))
+        axes.set_xticks([*sizes], [str(size) for size in sizes])
+        axes.minorticks_off()
+        axes.yaxis.set_major_formatter(f"{{x:{metric.format}}}")
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4)
+    return figure
 
 
 @rc_context(STYLE)

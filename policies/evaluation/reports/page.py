@@ -8,7 +8,7 @@ from typing import Any
 from ....envs.common.files import atomic
 from ..comparison.results import Results
 from ..comparison.section import Section
-from .tables import differences_table, means_table, plans_table, scores_table
+from .tables import differences_table, means_table, plans_table, scores_table, sizes_tables
 
 
 def write_report(results: Results) -> None:
@@ -24,23 +24,37 @@ def write_report(results: Results) -> None:
     )
     scores = results.suite and scores_table(results.suite, results.sections[0])
     parts = [_part(section) for section in results.parts]
-    page = templates.get_template("page.jinja").render(parts=parts, scores=scores)
+    sizes = results.team_sizes and _sizes(results.team_sizes)
+    page = templates.get_template("page.jinja").render(parts=parts, scores=scores, sizes=sizes)
     with atomic(results.folder / "report.html") as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
-def _part(section: Section) -> dict[str, Any]:
-    """What the template shows of one section."""
+def _svg(figure: Any) -> str:
     from matplotlib import rc_context
 
-    from .figures import STYLE, colours_of, curves_figure
+    from .figures import STYLE
 
-    charts, pictures = [], {}
-    for chart in section.charts:
-        with rc_context(STYLE):
-            figure, buffer = curves_figure([(section, chart)], legend=False), io.BytesIO()
-            figure.savefig(buffer, format="svg", metadata={"Date": None})
-        charts.append((chart, base64.b64encode(buffer.getvalue()).decode()))
+    with rc_context(STYLE):
+        figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def _sizes(sizes: dict[int, Section]) -> dict[str, Any]:
+    """What the template shows against the team's size."""
+    from .figures import sizes_figure
+
+    return {"tables": sizes_tables(sizes).values(), "drawing": _svg(sizes_figure(sizes))}
+
+
+def _part(section: Section) -> dict[str, Any]:
+    """What the template shows of one section."""
+    from .figures import colours_of, curves_figure
+
+    charts = [
+        (each, _svg(curves_figure([(section, each)], legend=False))) for each in section.charts
+    ]
+    pictures = {}
     for policy, by_seed in section.records.items():
         for seed, record in by_seed.items():
             if record["picture"]:

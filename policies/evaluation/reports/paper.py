@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from ....envs.common.files import atomic
 from ..comparison.section import Section
 from ..comparison.suite import Suite
-from .figures import STYLE, curves_figure, scores_figure
-from .tables import Table, means_table, plans_table, scores_table
+from .figures import STYLE, curves_figure, scores_figure, sizes_figure
+from .tables import Table, means_table, plans_table, scores_table, sizes_tables
 
 _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -33,13 +33,20 @@ _IN_A_COLUMN = 3  # metrics
 def write_figures(folder: Path, sections: list[Section]) -> None:
     """Write each section's curves, its table of means, and that by plan."""
     for section in sections:
-        name = re.sub(r"[^\w-]", "-", section.title)
+        name = re.sub(r"[^\w-]+", "-", section.title)
         for chart in section.charts:
             _save_figure(curves_figure([(section, chart)]), folder / f"{name}-{chart.key}")
         means = means_table(section)
         _save_table(means.columns([*range(_IN_A_COLUMN)]), folder / name)
         _save_table(means, folder / f"{name}-all-metrics")
         _save_table(plans_table(section), folder / f"{name}-by-plan")
+
+
+def write_sizes(folder: Path, sizes: dict[int, Section]) -> None:
+    """Write the figure and the tables against the team's size."""
+    _save_figure(sizes_figure(sizes), folder / "team-size")
+    for column, table in sizes_tables(sizes).items():
+        _save_table(table, folder / f"team-size-{column}")
 
 
 def write_scores(folder: Path, suite: Suite, section: Section) -> None:

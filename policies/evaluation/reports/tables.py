@@ -10,6 +10,7 @@ import numpy as np
 from ..comparison.section import Section
 from ..comparison.statistics import Estimate
 from ..comparison.suite import OVERALL, Suite
+from ..scorecards.base import Metric
 
 FEWEST_FOR_A_VERDICT = 5
 _ORACLE_NOTE = "An oracle reads the truth, so it is no competitor."
@@ -98,6 +99,30 @@ def plans_table(section: Section) -> Table:
             row.append(TableCell(_cell(headline.format, float(mean)).mean, note))
     headings = [policy + " (oracle)" * (policy in section.oracles) for policy in section.records]
     return Table(f"{headline.heading} on each plan", "Plan", headings, rows, {})
+
+
+def sizes_tables(sizes: dict[int, Section]) -> dict[str, Table]:
+    """The headline and the overlap, by their columns, each with a column for every size of team."""
+    first, tables = next(iter(sizes.values())), {}
+    headings = [f"{size} robot{'s' * (size > 1)}" for size in sizes]
+    means = [means_table(section) for section in sizes.values()]
+    for index, metric in size_metrics(first).items():
+        rows = {
+            policy: [
+                each.rows[policy][index] if policy in each.rows else TableCell("–")
+                for each in means
+            ]
+            for policy in first.records
+        }
+        title = f"{metric.heading} against the team's size"
+        tables[metric.column] = Table(title, "Policy", headings, rows, means[0].tags)
+    return tables
+
+
+def size_metrics(section: Section) -> dict[int, Metric]:
+    """Those that are shown against the team's size, by their index."""
+    metrics = enumerate(section.metrics)
+    return {index: metric for index, metric in metrics if not index or metric.column == "overlap"}
 
 
 def scores_table(suite: Suite, section: Section) -> Table:

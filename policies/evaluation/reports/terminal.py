@@ -9,7 +9,15 @@ from rich.text import Text
 
 from ..comparison.results import Results
 from ..comparison.section import Section
-from .tables import Table, TableCell, differences_table, means_table, plans_table, scores_table
+from .tables import (
+    Table,
+    TableCell,
+    differences_table,
+    means_table,
+    plans_table,
+    scores_table,
+    sizes_tables,
+)
 
 _STYLES = {"": "", "best": "bold", "better": "green", "worse": "red"}
 _GAP = 2
@@ -41,6 +49,8 @@ def print_results(results: Results, console: Console | None = None) -> None:
         headings = [differences.headings[0], "95% interval", ""]
         _print(console, differences._replace(headings=headings, rows=rows))
         console.print(f"\n{means.note}", style="dim")
+    for table in sizes_tables(results.team_sizes).values() if results.team_sizes else ():
+        _print(console, table)
     console.print()
     for name in ("results.csv", "report.html"):
         console.print(f"Wrote {results.folder / name}", soft_wrap=True)

@@ -34,10 +34,13 @@ class SonarScorecard(Scorecard):
     def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
         super().__init__(env, info, policy)
         self.infos = [info]
-        body, steps = self.env.body, self.env.simulation.episode.rules.max_steps
+        body, steps = self.env.body, self.env.simulation.rules.max_steps
         longest_step = math.pi / body.turn_rate + STRIDE / body.speed + scan_duration(body)
         # Not the episode's own totals: standing still would use up the steps cheaply.
-        self.worst = {"time": steps * longest_step, "distance": steps * STRIDE}
+        self.worst = {
+            "time": steps * longest_step,
+            "distance": steps * STRIDE * len(self.env.simulation.robots),
+        }
 
     def record(self, info: dict[str, Any]) -> None:
         """Take note of one step."""
@@ -50,19 +53,20 @@ class SonarScorecard(Scorecard):
 
     def score(self, metrics: dict[str, float], **curves: tuple[list[float], list[float]]) -> Score:
         """A task's own metrics and curves, and the shared ones."""
-        info, path = self.info, [each["true_pose"] for each in self.infos]
+        info, path = self.info, np.reshape([each["true_pose"] for each in self.infos], (-1, 3))
         metrics = metrics | {
             "collisions": info["collisions"],
             "collisions_per_100m": 100 * info["collisions"] / max(info["distance"], 1),
             "map_accuracy": self.env.map_accuracy(),
             "pose_error": round(math.sqrt(np.mean(np.square(self.series("pose_error")))), 6),
-            "aligned_error": round(aligned_error(self.env.trajectory, path), 6),
+            "aligned_error": round(aligned_error(self.env.trajectory.reshape(-1, 3), path), 6),
             "time": info["time"],
             "distance": info["distance"],
         }
         curves["coverage"] = self.series("time"), self.series("coverage", 100)
-        bumps = np.flatnonzero(np.diff(self.series("collisions"))) + 1
-        picture = portrait(self.env.simulation, path, bumps)
+        counts = self.series("robot_collisions" if "robot_collisions" in info else "collisions")
+        bumps = np.flatnonzero(np.diff(counts, axis=0, prepend=0))
+        picture = portrait(self.env.simulation, path.tolist(), bumps)
         return Score(metrics, curves, picture, self.infos[0].get("world"))
 
 

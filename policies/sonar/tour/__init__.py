@@ -13,7 +13,7 @@ from ....envs.sonar.observation import Observation, to_action
 from ....envs.sonar.truth.coverage import count_seen
 from ...base import Policy
 from ...evaluation.scorecards.sonar import MARK
-from .lattice import THINNING, new_lattice, seen_along
+from .lattice import new_lattice, seen_along, thinning
 from .search import anneal, greedy_path, new_search
 
 _HOT, _COLD = 4.0, 0.2  # seconds
@@ -62,18 +62,18 @@ class Tour(Policy):
         return np.array([point[:2] for point in rest]).reshape(-1, 2)
 
     def _plan(self) -> None:
-        simulation, coverage = self.simulation, self.simulation.episode.coverage
+        simulation, coverage = self.simulation, self.simulation.coverage
         seen, goal = count_seen(coverage), getattr(simulation.settings, "coverage_goal", 1)
         goal = min(goal, MARK) if seen < MARK * coverage.total else goal
         lattice, missing = new_lattice(simulation), goal * coverage.total - seen
         search = new_search(lattice, simulation.belief.knowledge.body, simulation.pose[2])
-        needed = max(math.ceil(missing / THINNING**2), 1)
+        needed = max(math.ceil(missing / thinning(simulation) ** 2), 1)
         path = greedy_path(search, needed)
         heats = np.geomspace(_HOT, _COLD, self.effort * len(path))
         # The thinned samples flatter a path that was fitted to them, so the goal is corrected.
         for part in np.split(heats, [int(share * len(heats)) for share in (0.7, 0.85, 0.95)]):
             path = anneal(search, path, needed, part, self.rng)
             short = missing - seen_along(simulation, lattice.points[path])
-            needed += math.ceil(short / THINNING**2) + 1
+            needed += math.ceil(short / thinning(simulation) ** 2) + 1
         self._points = lattice.points[path if len(path) > 1 else [0, 0]]
         self._next, self._building = 1, simulation.building

@@ -7,17 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....envs.common.kernels import hot_kernel
+from ....envs.sonar.belief.lidar import LidarLayout
 from ....envs.sonar.episodes.simulation import Simulation
-from ....envs.sonar.geometry import STRIDE
-from ....envs.sonar.truth.coverage import UNSEEN, Coverage, look
+from ....envs.sonar.geometry import RANGE, STRIDE
+from ....envs.sonar.truth.coverage import UNSEEN, Coverage
+from ....envs.sonar.truth.lidar import lidar_of
 from ....envs.sonar.truth.motion import fits, free_run
-from ....envs.sonar.worlds.rays import RAYS, aim, cast, new_rays
+from ....envs.sonar.truth.people import NOBODY
+from ....envs.sonar.truth.sensing import Sensor, survey
+from ....envs.sonar.truth.sonar import Scene
 from ....envs.sonar.worlds.terrain import Terrain
 
 PITCH = 0.316
 """Metres between spots: three along and one across is a move of just under a metre."""
-THINNING = 3
-"""A tour is planned on every third of coverage's samples, each way."""
+_THINNING = 3  # with a sonar, a tour is planned on every third of coverage's samples, each way
 _MOST_MOVES = 49
 _MARGIN = 0.002  # metres kept from the walls, since actions are rounded
 
@@ -37,11 +40,31 @@ class Lattice(NamedTuple):
     samples: int
 
 
+class _Eye(NamedTuple):
+    sensor: Sensor
+    scene: Scene
+    reach: float
+    thinning: int
+
+
+def thinning(simulation: Simulation) -> int:
+    """The samples of coverage, each way, that one of the lattice's stands for."""
+    return max(round(_THINNING * (simulation.belief.map.settings.reach / RANGE) ** 0.7), _THINNING)
+
+
+def _eye(simulation: Simulation) -> _Eye:
+    scene, reach = Scene(simulation.building.terrain, NOBODY), simulation.belief.map.settings.reach
+    sensor, layout = simulation.robots[0].sensor, simulation.belief.map.settings.lidar
+    if layout:  # a spot has no heading, so what a blind sector misses is left to the next plan
+        sensor = lidar_of(LidarLayout(layout.bearings), 0.0, 0.0)
+    return _Eye(sensor, scene, reach, thinning(simulation))
+
+
 def new_lattice(simulation: Simulation) -> Lattice:
     """The lattice over the floor that the robot can reach."""
     from scipy.spatial import KDTree
 
-    building, coverage = simulation.building, simulation.episode.coverage
+    building, coverage = simulation.building, simulation.coverage
     terrain, radius = building.terrain, building.radius + _MARGIN
     # Each square has its centre as a spot, or in a tight place its cell with the most room.
     cells = np.argwhere(simulation.region)
@@ -58,22 +81,21 @@ def new_lattice(simulation: Simulation) -> Lattice:
     moves = np.full((len(points), _MOST_MOVES), -1, np.int32)
     _link(terrain, points, np.array(near, np.int32), building.radius, moves)
 
-    numbers = np.full(coverage.samples.shape, -1, np.int32)
-    thinned = numbers[::THINNING, ::THINNING]
-    unseen = coverage.samples[::THINNING, ::THINNING] == UNSEEN
+    numbers, eye = np.full(coverage.samples.shape, -1, np.int32), _eye(simulation)
+    thinned = numbers[:: eye.thinning, :: eye.thinning]
+    unseen = coverage.samples[:: eye.thinning, :: eye.thinning] == UNSEEN
     thinned[unseen] = np.arange(count := np.count_nonzero(unseen))
-    reach = simulation.belief.map.settings.reach
-    most = math.ceil(math.pi * (reach / (THINNING * coverage.sight.pitch) + 1) ** 2)
+    most = math.ceil(math.pi * (eye.reach / (eye.thinning * coverage.sight.pitch) + 1) ** 2)
     shows, blank = np.full((len(points), most), -1, np.int32), coverage.samples.copy()
-    _survey(terrain, coverage._replace(samples=blank), reach, points, numbers, shows)
+    _survey(eye, coverage._replace(samples=blank), points, numbers, shows)
     return Lattice(points, moves, shows, int(count))
 
 
 def seen_along(simulation: Simulation, points: Points) -> int:
-    """Exactly how many of coverage's unseen samples the scans from `points` would show."""
-    coverage, reach = simulation.episode.coverage, simulation.belief.map.settings.reach
+    """How many of coverage's unseen samples the scans from `points` would show."""
+    (sensor, scene, reach, _), coverage = _eye(simulation), simulation.coverage
     copy = coverage._replace(samples=coverage.samples.copy())
-    return sum(_scan(simulation.building.terrain, copy, reach, x, y) for x, y in points.tolist())
+    return sum(survey(sensor, scene, copy, (x, y, 0.0), reach) for x, y in points.tolist())
 
 
 @hot_kernel
@@ -94,30 +116,18 @@ def _link(terrain: Terrain, points: Points, near: Indices, radius: float, moves:
 
 
 @hot_kernel
-def _scan(terrain: Terrain, coverage: Coverage, reach: float, x: float, y: float) -> int:
-    rays = new_rays()
-    aim(rays, 0, x, y, 0, RAYS)
-    cast(terrain, rays, RAYS, reach)
-    return look(coverage, x, y, rays.depth, False)
-
-
-@hot_kernel
 def _survey(
-    terrain: Terrain,
-    coverage: Coverage,
-    reach: float,
-    points: Points,
-    numbers: Indices,
-    shows: Indices,
+    eye: _Eye, coverage: Coverage, points: Points, numbers: Indices, shows: Indices
 ) -> None:
     """Scan from each spot, note the numbered samples that this marks, and unmark them."""
-    samples, span = coverage.samples, coverage.margin + 1
+    samples, span, step = coverage.samples, coverage.margin + 1, eye.thinning
     for spot in range(len(points)):
         x, y, count = points[spot, 0], points[spot, 1], 0
-        _scan(terrain, coverage, reach, x, y)
+        survey(eye.sensor, eye.scene, coverage, (x, y, 0.0), eye.reach)
         row, column = int(y / coverage.sight.pitch), int(x / coverage.sight.pitch)
-        for up in range(max(row - span, 0), min(row + span + 2, samples.shape[0])):
-            for right in range(max(column - span, 0), min(column + span + 2, samples.shape[1])):
+        bottom, left = max(row - span, 0) // step * step, max(column - span, 0) // step * step
+        for up in range(bottom, min(row + span + 2, samples.shape[0]), step):
+            for right in range(left, min(column + span + 2, samples.shape[1]), step):
                 if numbers[up, right] >= 0 and samples[up, right] != UNSEEN:
                     shows[spot, count], samples[up, right] = numbers[up, right], UNSEEN
                     count += 1

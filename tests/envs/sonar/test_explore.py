@@ -169,7 +169,7 @@ def test_drift_has_the_stated_size_and_only_the_truth_shows_it():
 def test_people_echo_block_and_keep_off_walls():
     env = make(world=ROOM, people=1)
     env.reset(seed=0, options={"start": (6, 5, 0)})
-    walkers, robot = env.simulation.episode.scene.people, env.simulation.pose
+    walkers, robot = env.simulation.scene.discs[:, :3], env.simulation.pose
     walkers[0] = robot[0] + 0.6, robot[1], math.pi  # it faces the robot, so it waits
     observation, *_, info = env.step(AHEAD)
     assert observation["collision"] == 1
