@@ -4,6 +4,7 @@ Every scalar stays text, so that names such as `no` and `007` survive, and the r
 format says which ones are numbers. Every error names the file and the line.
 """
 
+import gc
 import math
 import os
 import re
@@ -21,6 +22,8 @@ from .checks import unknown
 
 MAX_BYTES = 20_000_000
 """The largest file that is read."""
+MAX_VALUES = 2_000_000
+"""The most keys, values, lists and mappings in one."""
 _MAX_DEPTH = 100
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
@@ -54,8 +57,10 @@ def read_document(path: str | os.PathLike[str]) -> "Entry":
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # pasted from a web page
+    was_collecting = gc.isenabled()
     try:
-        _check_depth(content, path)
+        _check_size(content, path)
+        gc.disable()  # it would go through the growing tree again and again, for 5/6 of the time
         root = yaml.compose(content, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
@@ -68,19 +73,24 @@ def read_document(path: str | os.PathLike[str]) -> "Entry":
         ) from None
     except yaml.YAMLError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    finally:
+        if was_collecting:
+            gc.enable()
     if root is None:
         raise ValueError(f"{path} is empty.")
     return Entry(root, path, "the file")
 
 
-def _check_depth(content: bytes, path: Path) -> None:
+def _check_size(content: bytes, path: Path) -> None:
     """Older builds of libyaml recurse without a limit, and would crash the process."""
-    depth = 0
+    depth = values = 0
     for event in yaml.parse(content, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > _MAX_DEPTH:
             raise ValueError(f"{path} is nested more than {_MAX_DEPTH} levels deep.")
+        if (values := values + isinstance(event, yaml.NodeEvent)) > MAX_VALUES:
+            raise ValueError(f"{path} holds more than the limit of {MAX_VALUES:,} values.")
 
 
 def _fold(key: str) -> str:

@@ -45,8 +45,10 @@ def read_log(
     arguments are those of `InteractionSettings`.
     """
     table = read_table(path)
-    columns = table.columns
     seconds, offset = read_times(table, timezone, dayfirst)
+    if table.by_node:
+        table, seconds = table.stacked(), seconds.repeat(len(table.by_node))
+    columns = table.columns
     first_minute = int((seconds.min() + offset) // 60)
     seconds += offset - 60 * first_minute
     if "node" not in columns:

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..sites import fold
+from ..sites import check_node_count, fold
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 5_000_000
-MAX_CELLS = 100_000_000
+MAX_CELLS, MAX_WIDE_CELLS = 100_000_000, 20_000_000
+"""The second is for a table with a column for each node, where every cell is read."""
 MAX_TITLE_LINES = 50
 SPARE_CELLS = 4
 """How many empty cells a row may have past the header's."""
@@ -46,6 +47,7 @@ COUNTS = dict.fromkeys(GAPS, np.nan)
 COUNTS |= dict.fromkeys(("true", "yes", "y", "on", "occupied", "detected"), 1.0)
 COUNTS |= dict.fromkeys(("false", "no", "n", "off", "unoccupied", "vacant", "clear"), 0.0)
 """The words that may stand for a number of people."""
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _FORMULA = re.compile(r"'*[-=+@]")
 
 Texts = NDArray[np.object_]
@@ -77,12 +79,24 @@ class Header(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """The text in each of `COLUMNS` that a file has, and each row's line in that file."""
+    """The text in each of `COLUMNS` that a file has, and each row's line in that file.
+
+    If it has a column for each node, those are in `by_node`.
+    """
 
     path: Path
     header: Header
     columns: dict[str, Texts]
     lines: NDArray[np.int64]
+    by_node: dict[str, Texts] = field(default_factory=dict)
+
+    def stacked(self) -> "Table":
+        """With a row for each cell of `by_node`."""
+        names, count = np.array([*self.by_node], object), len(self.by_node)
+        columns = {name: texts.repeat(count) for name, texts in self.columns.items()}
+        columns["node"] = np.tile(names, len(self.lines))
+        columns["occupancy"] = np.array([*self.by_node.values()]).T.ravel()
+        return Table(self.path, self.header, columns, self.lines.repeat(count))
 
     def heading(self, column: str) -> str:
         """What the file calls a column. Nothing, where it has one for each node."""
@@ -114,12 +128,10 @@ def read_table(path: str | os.PathLike[str]) -> Table:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A log's content, if it is within the limits."""
+    """A log's content, if it is within the limit."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-    if (content := path.read_bytes()).count(b"\n") > MAX_ROWS + MAX_TITLE_LINES:
-        raise ValueError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
-    return content
+    return path.read_bytes()
 
 
 def as_text(name: str) -> str:
@@ -129,10 +141,11 @@ def as_text(name: str) -> str:
 
 
 def parse_table(path: Path, content: bytes) -> Table:
-    """The table in the `content` of `path`. A column for each node becomes a row for each."""
+    """The table in the `content` of `path`."""
     try:
         with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as file:
             line, _, headings = header = _find_header(path, file)
+            _check_length(path, content, header)
             cells, lines = _rows(path, file, header)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
@@ -147,9 +160,9 @@ def parse_table(path: Path, content: bytes) -> Table:
             raise ValueError(f"{path}, line {line}: two columns are called {headings[place]!r}.")
     columns, names = {name: cells[:, place] for name, place in places.items()}, headings[others]
     if wide:
-        columns = {name: texts.repeat(len(names)) for name, texts in columns.items()}
-        columns |= {"node": np.tile(names, len(cells)), "occupancy": cells[:, others].ravel()}
-        return Table(path, header, columns, lines.repeat(len(names)))
+        if not others:
+            raise ValueError(f"{path}, line {line}: no column is called node, or holds counts.")
+        return Table(path, header, columns, lines, {headings[n]: cells[:, n] for n in others})
     if others:
         expected = "time, node, and person, interaction or occupancy"
         logger.warning("%s: ignoring the columns %s. A log's are %s.", path, [*names], expected)
@@ -180,16 +193,27 @@ def _find_header(path: Path, file: TextIO) -> Header:
     return max(found, key=lambda each: each[0])[1]
 
 
+def _check_length(path: Path, content: bytes, header: Header) -> None:
+    cells = MAX_CELLS if _has_nodes(header.places) else MAX_WIDE_CELLS
+    if cells == MAX_WIDE_CELLS:
+        others = {*map(_key, header.headings)} - {"", *_NO_NODES}
+        check_node_count(len(others) - len(header.places), str(path), "Use fewer columns.")
+    most = min(MAX_ROWS, cells // (len(header.headings) + SPARE_CELLS))
+    ends = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+    if ends + (not content.endswith((b"\n", b"\r"))) - header.line > most:
+        why = f" of {len(header.headings):,} columns" * (most < MAX_ROWS)
+        raise ValueError(f"{path} has more than the limit of {most:,} rows{why}. Use a part of it.")
+
+
 def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int64]]:
     """[row, column]: the cells below the header, and each row's line."""
     line, separator, width = header.line, header.separator, len(header.headings)
     file.seek(0)
     for _ in range(line - 1):
         file.readline()
-    most = min(MAX_ROWS, MAX_CELLS // (width + SPARE_CELLS))
     cure = f"Put a cell that holds {separator!r} between a pair of double quotes."
     options: Any = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    options |= {"names": range(width + SPARE_CELLS), "dtype": object, "nrows": most + 2}
+    options |= {"names": range(width + SPARE_CELLS), "dtype": object}
     try:
         cells = pd.read_csv(file, sep=separator, **options).to_numpy()
     except pd.errors.ParserError as error:  # it counts rows from 0, and lines from 1
@@ -197,8 +221,6 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int
         problem = "a quote is never closed" if unit == "row" else "there are too many cells"
         line += int(number) - (unit == "line")
         raise ValueError(f"{path}, line {line}: {problem}. {cure}") from None
-    if len(cells) > most + 1:
-        raise ValueError(f"{path} has more than the limit of {most:,} rows.")
     texts = ["".join(row) for row in cells]
     heights = np.array([text.count("\n") + 1 for text in texts])
     table = Table(path, header, {}, line + heights.cumsum() - heights)
@@ -209,6 +231,8 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int
     kept = np.array([bool(text.strip()) and fold(text) != again for text in texts])
     for row in np.flatnonzero([text.startswith("#") for text in texts]):
         kept[row] &= any(cells[row, 1:])
+    for row in np.flatnonzero(kept)[-1:]:  # a spreadsheet's sums
+        kept[row] = fold(cells[row, 0]).rstrip(":") not in _TOTALS
     for row in np.flatnonzero(kept & (cells[:, width:] != "").any(axis=1)):
         if "".join(cells[row, width:]).strip():
             count = np.flatnonzero(cells[row])[-1] + 1

@@ -81,3 +81,10 @@ def test_size_limit(read, monkeypatch):
     monkeypatch.setattr(documents, "MAX_BYTES", 10)
     with pytest.raises(ValueError, match="larger than the limit"):
         read("x: 1234567890")
+
+
+def test_the_number_of_values_has_a_limit(read, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_VALUES", 5)
+    assert len(list(read("[1, 2, 3, 4]"))) == 4
+    with pytest.raises(ValueError, match="limit of 5 values"):
+        read("[1, 2, 3, 4, 5]")

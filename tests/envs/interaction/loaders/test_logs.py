@@ -275,3 +275,24 @@ def test_a_visit_logs_people_come_as_often_as_it_says(tmp_path, rate, hours):
     assert (draws[0] == draws[-1]).all() and (draws[0] != draws[1]).any()
     paper = gym.make("scoutgym/CareSiteInteraction-v0", presence=path, stochastic=False)
     assert paper.unwrapped.presence.at()[0].mean() == (rate > 0.5)
+
+
+def test_a_last_row_of_totals_is_no_measurement(read):
+    table = "time,a,b\n2024-01-13 08:00,1,0\n2024-01-13 08:01,0,1\nTotal,1,1\n\n"
+    assert read(table)[1].at().tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "end", "rows", "words"),
+    [
+        (["node"], "\n", 5_000_001, "5,000,000 rows"),
+        (["node"], "\r", 5_000_001, "5,000,000 rows"),
+        (range(995), "\r\n", 20_001, "20,000 rows of 996 columns"),
+        (range(2001), "\n", 1, "2,001 nodes"),
+    ],
+)
+def test_a_table_past_a_limit_is_never_parsed(read, monkeypatch, columns, end, rows, words):
+    content = ",".join(["time", *map(str, columns)]) + f"{end}0,1" * rows
+    monkeypatch.delattr(tables.pd, "read_csv")
+    with pytest.raises(ValueError, match=words):
+        read(content)
