@@ -71,6 +71,7 @@ def test_without_its_edges_an_edited_site_is_timed_again(run, flat, tmp_path):
     for old, new, words in [
         ("x: 7.85, y: 6.35", "x: 9, y: 4.25", "line 10: .* drive to"),
         ("{x: 7.85, y: 6.35}", "", "line 10: give this node an x"),
+        ("y: 6.35", "y: 1e308", "line 10: y must be a number from"),
         ("radius: 0.15", "radius: 15", "line 6: radius must be"),
         ("maps/flat", "lost", "lost.yaml does not exist"),
     ]:

@@ -60,7 +60,7 @@ def from_counts(
         )
     rates = np.zeros((nodes, length), np.float32)
     for node, rows in series.items():
-        interval, rows = usual.get(node, slot), rows[(counts[rows] >= 0) & (counts[rows] < np.inf)]
+        interval, rows = usual.get(node, slot), rows[(counts[rows] >= 0) & (counts[rows] < 1e30)]
         covered = (slots[rows, None] + np.arange(interval // slot)).ravel()
         totals = np.bincount(covered, counts[rows].repeat(interval // slot), length)
         reports = np.bincount(covered, minlength=length)

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ...common.checks import unknown
 from ...common.documents import Entry, read_document
+from ...sonar.worlds.plan import FARTHEST
 from ..sites import AWAY_NAME, MAX_TRIP, Site, check_node_count, fold
 
 VERSION = 2
@@ -121,8 +122,7 @@ def map_of(document: Entry) -> Path | None:
 def _read_topological_map(items: Entry, graph: _Graph) -> None:
     for item in items:
         node, meta = item["node"], item.get("meta")
-        position = node["pose"]["position"]
-        xy = position["x"].number(), position["y"].number()
+        xy = _position(node["pose"]["position"])
         graph.add_node(_Node(node["name"].text(), item, xy, _tags(meta) if meta else []))
     for start, item in enumerate(items):
         for edge in item["node"].get("edges") or ():
@@ -160,9 +160,12 @@ def _own_node(name: str, entry: Entry) -> _Node:
     if not entry.is_mapping:
         return _Node(name, entry, None, [])
     entry.check_keys(("name", "x", "y", "tag", "tags"))
-    placed = "x" in entry or "y" in entry
-    position = (entry["x"].number(), entry["y"].number()) if placed else None
+    position = _position(entry) if "x" in entry or "y" in entry else None
     return _Node(name, entry, position, _tags(entry))
+
+
+def _position(entry: Entry) -> tuple[float, float]:
+    return entry["x"].number(-FARTHEST, FARTHEST), entry["y"].number(-FARTHEST, FARTHEST)
 
 
 def _own_edge(edge: Entry) -> tuple[Entry, Entry, float | None, bool]:

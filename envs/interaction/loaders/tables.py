@@ -47,7 +47,7 @@ COUNTS = dict.fromkeys(GAPS, np.nan)
 COUNTS |= dict.fromkeys(("true", "yes", "y", "on", "occupied", "detected"), 1.0)
 COUNTS |= dict.fromkeys(("false", "no", "n", "off", "unoccupied", "vacant", "clear"), 0.0)
 """The words that may stand for a number of people."""
-_TOTALS = {"total", "totals", "grand total", "sum"}
+_TOTALS = ("Total", "total", "TOTAL", "Totals", "Grand Total", "Sum")  # in place of a row's time
 _FORMULA = re.compile(r"'*[-=+@]")
 
 Texts = NDArray[np.object_]
@@ -231,8 +231,7 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int
     kept = np.array([bool(text.strip()) and fold(text) != again for text in texts])
     for row in np.flatnonzero([text.startswith("#") for text in texts]):
         kept[row] &= any(cells[row, 1:])
-    for row in np.flatnonzero(kept)[-1:]:  # a spreadsheet's sums
-        kept[row] = fold(cells[row, 0]).rstrip(":") not in _TOTALS
+    kept &= ~np.isin(cells[:, header.places.get("date", header.places["time"])], _TOTALS)
     for row in np.flatnonzero(kept & (cells[:, width:] != "").any(axis=1)):
         if "".join(cells[row, width:]).strip():
             count = np.flatnonzero(cells[row])[-1] + 1

@@ -15,6 +15,8 @@ FREE, WALL, SOFT, UNKNOWN = 0, 1, 2, 3
 
 MAX_CELLS = 64_000_000
 """The largest grid: 8,000 × 8,000 cells, or 800 m square at 0.1 m."""
+FARTHEST = 1e8
+"""Metres from its frame's origin within which a file must put a point."""
 
 
 def check_size(name: object, rows: float, columns: float) -> None:

@@ -1,6 +1,7 @@
 """NumPy's .npy files."""
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def load_array(path: Path, resolution: float | None) -> FloorPlan:
 def _read(path: Path) -> np.ndarray:
     try:
         values = np.lib.format.open_memmap(path, "r")  # it never unpickles
-    except ValueError as error:
+    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
         raise ValueError(f"{path} is not an array from numpy.save: {error}") from None
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         raise ValueError(

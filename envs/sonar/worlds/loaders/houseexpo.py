@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....common.documents import read_document
-from ..plan import FREE, WALL, Cells, FloorPlan, check_size
+from ..plan import FARTHEST, FREE, WALL, Cells, FloorPlan, check_size
 
 
 def load_houseexpo(path: Path, resolution: float | None) -> FloorPlan:
@@ -15,7 +15,7 @@ def load_houseexpo(path: Path, resolution: float | None) -> FloorPlan:
     outline, resolution = read_document(path)["verts"], resolution or 0.05
     points = []
     for vertex in outline:
-        points.append([coordinate.number(-1e7, 1e7) for coordinate in vertex])
+        points.append([coordinate.number(-FARTHEST, FARTHEST) for coordinate in vertex])
         if len(points[-1]) != 2:
             raise vertex.error("each of verts must be two numbers, [x, y], in metres.")
     if len(points) < 3:

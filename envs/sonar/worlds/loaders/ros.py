@@ -10,7 +10,7 @@ from PIL import Image
 
 from ....common.documents import Entry, read_document
 from ....common.files import atomic
-from ..plan import FREE, UNKNOWN, WALL, FloorPlan
+from ..plan import FARTHEST, FREE, UNKNOWN, WALL, FloorPlan
 from .images import FREE_THRESH, OCCUPIED_THRESH, SAVED_GREYS, classify, read_picture
 
 _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh", "mode")
@@ -101,4 +101,5 @@ def _origin(entry: Entry) -> tuple[float, float, float]:
     x, y, yaw = parts
     # Some savers write the yaw of an unset quaternion, which means "not rotated".
     unset = yaw.text().lower().lstrip("+-.") == "nan"
-    return x.number(), y.number(), 0.0 if unset else yaw.number()
+    x, y = (each.number(-FARTHEST, FARTHEST) for each in (x, y))
+    return x, y, 0.0 if unset else yaw.number()

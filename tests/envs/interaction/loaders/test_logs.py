@@ -277,7 +277,7 @@ def test_a_visit_logs_people_come_as_often_as_it_says(tmp_path, rate, hours):
     assert paper.unwrapped.presence.at()[0].mean() == (rate > 0.5)
 
 
-def test_a_last_row_of_totals_is_no_measurement(read):
+def test_a_row_of_totals_is_no_measurement(read):
     table = "time,a,b\n2024-01-13 08:00,1,0\n2024-01-13 08:01,0,1\nTotal,1,1\n\n"
     assert read(table)[1].at().tolist() == [[1, 0], [0, 1]]
 

@@ -130,6 +130,7 @@ def test_an_npy_file_holds_cells_occupancy_or_greys(tmp_path, values):
         [["a"]],
         b"",
         b"PK",
+        b"\x93NUMPY\x01\x00\x03\x00{(\n",
     ],
 )
 def test_other_npy_files_are_refused_by_name(tmp_path, values):
