@@ -26,7 +26,10 @@ def patrol(
     hours: Annotated[
         str | None, Option(metavar="HH:MM-HH:MM", help="When to patrol.  [default: always]")
     ] = None,
-    days: Annotated[int, Option(metavar="N", help="How many days' hours to work.")] = 1,
+    days: Annotated[
+        int | None,
+        Option(metavar="N", help="How many days to work.  [default: 1 with --hours, or a year]"),
+    ] = None,
     driver: Annotated[
         str, Option(metavar="NAME", help="pioneer, arduino, or module:Class.")
     ] = "pioneer",
@@ -58,13 +61,17 @@ def patrol(
     Any other option is a keyword of RealPatrol-v0: --dwell 1, --active high, --speed 0.2.
     """
     from ..envs.common.canvas import has_display
+    from ..envs.interaction.rules import DAY
     from ..envs.patrol.base import mapped_site
     from ..envs.patrol.hours import Hours
     from ..policies import Scheduler
     from ..policies.foreign import import_object
 
-    check_number("--days", days, 1, whole=True)
+    if days is not None:
+        check_number("--days", days, 1, whole=True)
     keywords, shift = env_keywords(context.args), Hours.parse(hours)
+    if shift.minutes == DAY:  # one long shift
+        keywords["days"], days = days, 1
     stops = mapped_site(site, keywords.pop("tag", None))
     shared = {name: keywords[name] for name in _SHARED if name in keywords}
     shared |= {"dayfirst": keywords.pop("dayfirst", None)}
@@ -72,9 +79,10 @@ def patrol(
         keywords["signal"] = import_object(signal) if ":" in signal else _number(signal)
     keywords = {"signal": signal, "site": stops, "task": task, "hours": hours} | keywords
     keywords |= {"port": port, "driver": driver, "settings": settings, "pose": pose}
+    keywords["clock"] = datetime.now
     keywords["render_mode"] = "human" if not headless and has_display() else None
     with Scheduler(stops, log, task, policy, seed, **shared) as scheduler:
-        for _ in range(days):
+        for _ in range(days or 1):
             if not shift.hold(datetime.now()):
                 gym.make("scoutgym/RealPatrol-v0", **keywords).close()  # refuse bad input now
                 print(f"Waiting until {shift.next_start(datetime.now()):%A %H:%M}.", flush=True)
