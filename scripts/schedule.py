@@ -90,11 +90,11 @@ def _time(given: Any) -> datetime | None:
 
 
 def _show(plan: Any, out: Path) -> None:
+    with atomic(out) as scratch:
+        plan.plot().savefig(scratch, dpi=110)
     table = plan.table().astype(str)
     widths = [max(len(name), *map(len, table[name])) for name in table]
     for row in [table.columns, *table.to_numpy()]:
         cells = zip(row, "<>><<", widths, strict=True)
         print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
-    with atomic(out) as scratch:
-        plan.plot().savefig(scratch, dpi=110)
     print(f"\nThe route is the one if no visit brings news. The picture is in {out}.")
