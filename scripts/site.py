@@ -101,8 +101,13 @@ def _text(site: "Site", map: Path, body: "Body") -> str:
             for one, other in combinations(range(len(names)), 2)
         ],
     }
-    return _ADVICE + yaml.safe_dump(
-        document, sort_keys=False, default_flow_style=None, allow_unicode=True
+    return _ADVICE + yaml.dump(
+        document,
+        None,
+        yaml.CSafeDumper,
+        sort_keys=False,
+        default_flow_style=None,
+        allow_unicode=True,
     )
 
 
