@@ -19,7 +19,7 @@ Ray = tuple[int, int, int, int]
 _UP = np.array([0, 1, 1, 1, 0, -1, -1, -1])
 _RIGHT = np.array([1, 1, 0, -1, -1, -1, 0, 1])
 _LENGTH = np.array([STRAIGHT, DIAGONAL] * 4)
-_PREFERRED = np.array([0, 4, 2, 6, 1, 3, 7, 5])  # among equally good ways, as by the planner
+_PREFERRED = (0, 4, 2, 6, 1, 3, 7, 5)  # among equally good ways, as by the planner
 _ROUND = 20 * STRAIGHT
 # A mark is one of these, or else has the low bits of the cell's distance. Those are enough, since
 # it is only ever compared with a distance that is close.
