@@ -34,6 +34,7 @@ POLICIES: dict[str, dict[str, str]] = {
         "ppo-waypoint": "training.shipped:waypoint",
     },
     "team": {
+        "assign": "team.assign:Assign",
         "independent": "team.independent:Independent",
     },
     "navigate": {
@@ -53,7 +54,7 @@ POLICIES["team"] |= {
 
 LINE_UPS: dict[str, tuple[str, ...]] = {
     "explore": ("dp", "frontier", "lookahead", "random"),
-    "team": ("frontier", "dp"),
+    "team": ("frontier", "assign", "dp"),
     "navigate": ("dp", "random"),
     "home": (
         *("tracker", "greedy", "greedy,stay=true", "greedy,utility=exploration"),

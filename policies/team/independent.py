@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from ...envs.sonar.observation import Observation
 from ...envs.team.env import robot_action
 from ...wrappers.sonar import split
-from ..base import Policy
 from ..foreign import network_of
 from ..registry import POLICIES, make_policy
+from .base import TeamPolicy
 
 
-class Independent(Policy):
+class Independent(TeamPolicy):
     """The robots share the map, and nothing else. To each, the others are obstacles.
 
     `explorer` is anything that `make_policy` takes for one robot, and further options are its own.
@@ -53,9 +53,6 @@ class Independent(Policy):
     def routes(self) -> list[Any]:
         """For pictures: each robot's `route`."""
         return [policy.route() for policy in self.policies]
-
-    def _twin(self) -> Any:
-        raise ValueError("A team's policy reads its env's shared map: make one for each env.")
 
 
 def each_robot(policy: Any) -> Any:
