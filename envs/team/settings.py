@@ -34,8 +34,8 @@ class TeamSettings(SensorSettings):
         check_flag("apart", self.apart)
         if self.robots > 1 and not self.known_start:
             raise ValueError("A team knows its starting poses. Leave out known_start=False.")
-        if self.robots > 1 and (self.position_control or self.prior_map is not None):
-            raise ValueError("A team of several robots has no position_control or prior_map.")
+        if self.robots > 1 and self.position_control == "paper":
+            raise ValueError('position_control="paper" is for one robot. Give a team True.')
 
     def for_map(self, body: Body) -> MapSettings:
         """The settings of the map that the team builds."""

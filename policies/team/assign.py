@@ -26,6 +26,7 @@ from .pacing import Actions, paced
 _WAITING = 4.0  # seconds that a pilot adds to a step: it lasts as long for a short move
 _AHEAD, _AROUND = 23, 22  # blocks of a route that are planned finely, and cells to either side
 _MATE, _IN_THE_WAY = 3, 50  # cells around a team-mate, and what they add to L(x)
+_CLOSE = 0.8  # metres within which a team-mate may be why a robot is stuck
 _PATIENCE = 5  # steps that bring neither news nor the goal nearer, before it is given up
 _NEWS, _NEARER = 0.25, 0.1  # square metres of confidence; metres
 _FORSAKEN = 5  # cells around such a goal that are given up with it
@@ -77,7 +78,10 @@ class Assign(TeamPolicy):
                 self._watch(robot, errand)
         actions = paced(self.body, [robot.pilot.pose for robot in robots], np.array(wishes))
         for robot, action, wish in zip(robots, actions, wishes, strict=True):
-            if action[1] < wish[1] - 1e-5:
+            is_crowded = any(
+                math.dist(mate[:2], robot.pilot.pose[:2]) < _CLOSE for mate in robot.belief.mates
+            )
+            if is_crowded or action[1] < wish[1] - 1e-5:
                 robot.pilot.hold_back()
         return actions
 

@@ -20,6 +20,7 @@ BLOCK = 3
 """The side of a coarse cell, in the map's."""
 _TIGHT, _WALL, _SOLID = 24, 400, 1500  # values of L(x)
 _POOR, _PLENTY, _DOOR = 15.0, 100, 1.0  # the price of a goal that shows less than plenty; of a door
+_LAST_RESORT = 30.0  # the highest price of a goal
 _CROWDING, _ROOM = 15.0, 7.0  # the price of another robot's goal, which fades within that distance
 _LOYALTY, _SAME = 4.0, 3.0  # what a robot's last goal is worth, likewise
 _TRESPASS = 0.5  # the price of each metre by which another robot is nearer
@@ -58,7 +59,7 @@ def deal(planner: Planner, robots: list[Cell], last: list[Cell | None]) -> list[
     goals = np.column_stack(np.divmod(coarse.spot.flat[blocks], planner.shape[1]))
     points, stops = goals @ (CELL, 1j * CELL), coarse.stop.flat[blocks]
     poor = _POOR * np.maximum(1 - coarse.sight.flat[blocks] / _PLENTY, 0)
-    prices = metres + np.where(stops == DOOR, _DOOR, np.minimum(stops / METRE + poor, 2 * _POOR))
+    prices = metres + np.where(stops == DOOR, _DOOR, np.minimum(stops / METRE + poor, _LAST_RESORT))
     for robot, goal in enumerate(last):
         if goal:
             prices[robot] -= _LOYALTY * _fading(np.abs(points - complex(*goal) * CELL), _SAME)

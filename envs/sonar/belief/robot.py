@@ -15,6 +15,7 @@ from ..geometry import Pose, compose, pose_of, relative, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
 from ..worlds.plan import FloorPlan
+from .adapters import MemberLocator, RingLocator
 from .fusion import MapState, add_scan, is_cramped
 from .log import Log, Reading, scan_in, with_room
 from .position.base import Locator, Poses
@@ -83,6 +84,7 @@ class Belief:
         self.body, self.settings = body, settings
         self.map: SonarMap = first.map if first else SonarMap(settings.for_map(body))
         self.mates: list[Belief] = [first, *first.mates] if first else []
+        self._has_joined = first is not None
         for mate in self.mates:
             mate.mates.append(self)
         figures = body.radius, body.speed, body.turn_rate, scan_duration(body), blind_stride(body)
@@ -99,8 +101,11 @@ class Belief:
     def begin(self, given: Given | None = None, start: Pose = (0.0, 0.0, 0.0)) -> None:
         """Start afresh at a pose on the map, which stays as it is."""
         settings, scan = self.settings, self.map.settings.new_scan()
+        self._team_frame = given.start if given and self.mates else None
+        if given and self._team_frame:
+            given = given._replace(start=compose(self._team_frame, start))
         self.prior = given and PriorLocator(given, settings.drift.noise)
-        self.locator, self.log = self.prior or self._new_locator(), Log(scan)
+        self.locator, self.log = self._fitting_locator(start), Log(scan)
         gain = PAY_PER_SQUARE_METRE * settings.pays_for_confidence
         self.knowledge = BeliefState(
             self.map.state,
@@ -128,10 +133,12 @@ class Belief:
     @property
     def drawn(self) -> Poses:
         """The poses of all scans that are on the map, its mates' too."""
-        team = (self, *self.mates)
-        return np.concatenate(
-            [each.track[each.prior.since if each.prior else 0 :] for each in team]
-        )
+        return np.concatenate([each.track[each._since :] for each in (self, *self.mates)])
+
+    @property
+    def _since(self) -> int:
+        """Its first scan that is on the map. A team's map stays as it is when a robot is lost."""
+        return self.prior.since if self.prior and not self.mates else 0
 
     @property
     def lost(self) -> bool:
@@ -141,7 +148,7 @@ class Belief:
     @property
     def frame(self) -> Pose | None:
         """The start's pose in the prior map, unless there is none or the robot is lost."""
-        return None if self.prior is None or self.lost else self.prior.start
+        return self._team_frame or (None if self.prior is None or self.lost else self.prior.start)
 
     def floor_plan(self, frame: Pose = (0.0, 0.0, 0.0)) -> FloorPlan:
         """The map as a plan, in the prior map's frame or else with the start at `frame`."""
@@ -162,8 +169,8 @@ class Belief:
             self.log.append(reading)
             pose = self.locator.locate(self.log, self.knowledge.map)
             if self.locator.wants_redraw(self.track):
-                self._redraw(self.locator)
-            if self.lost:  # what it maps may be known already, so nothing is paid for
+                self._redraw()
+            if self.lost and not self.mates:  # what it maps may be known already, so is not paid
                 self.knowledge.tally["owed"] = math.inf
         self.make_room(pose[0], pose[1])
         return pose
@@ -178,6 +185,22 @@ class Belief:
             for each in (self, *self.mates):
                 each.knowledge = each.knowledge._replace(map=state)
 
+    def _fitting_locator(self, start: Pose) -> Locator | None:
+        """The locator that suits the settings, the sensor and the team."""
+        lidar, locator = self.map.settings.lidar, self.prior
+        if lidar and self.settings.position_control and not locator:
+            from .position.odometry import Noise
+            from .position.surfaces import SurfaceLocator
+
+            first = self.mates[0].locator if self._has_joined else None
+            return SurfaceLocator(
+                Noise(*self.settings.drift.noise), start, getattr(first, "surfaces", None)
+            )
+        if not (locator := locator or self._new_locator()):
+            return None
+        locator = RingLocator(locator, self.map.settings.new_scan()) if lidar else locator
+        return MemberLocator(locator, start, redraws=not self.prior) if self.mates else locator
+
     def _new_locator(self) -> Locator | None:
         settings = self.settings
         if not settings.position_control:
@@ -191,20 +214,22 @@ class Belief:
             return PaperLocator(Noise(*settings.drift.noise))
         return GraphLocator(Noise(*settings.drift.noise), self.body.sonar, settings.right_angles)
 
-    def _redraw(self, locator: Locator) -> None:
-        track, poses, tally = self.track, locator.trajectory(), self.knowledge.tally
-        assert poses is not None
-        redrawing = Redrawing(track.copy(), poses[: len(track)].copy())
-        track[:], paid = redrawing.after, self.map.known_area + tally["owed"]
+    def _redraw(self) -> None:
+        team, tally = (self, *self.mates), self.knowledge.tally
+        paths = [each.locator and each.locator.trajectory() for each in team]
+        before, paid = [each.track.copy() for each in team], self.map.known_area + tally["owed"]
         self.map.reset()
-        if len(track) and not self.prior:  # with one, all that was noted while lost is void
-            self.map.view.redrawing = redrawing
         self._draw_prior()
-        first = self.prior.since if self.prior else 0
-        for x, y in (poses[first:, :2].min(axis=0), poses[first:, :2].max(axis=0)):
-            self.map.make_room(x, y)
-        _draw(self.map.state, track[first:], self.log.rows[first:], self.log.reach)
-        self.knowledge.pose[:] = poses[max(len(track) - 1, 0)]
+        for each, poses in zip(team, paths, strict=True):
+            assert poses is not None
+            track, first = each.track, each._since
+            track[:] = poses[: len(track)]
+            for x, y in (poses[first:, :2].min(axis=0), poses[first:, :2].max(axis=0)):
+                self.map.make_room(x, y)
+            _draw(self.map.state, track[first:], each.log.rows[first:], each.log.reach)
+            each.knowledge.pose[:] = poses[max(len(track) - 1, 0)]
+        if len(self.track) and not self.prior:  # with one, all that was noted while lost is void
+            self.map.view.redrawing = Redrawing(np.concatenate(before), self.drawn)
         tally["owed"] = 0.0 if self.prior else paid - self.map.known_area
 
     def _draw_prior(self) -> None:

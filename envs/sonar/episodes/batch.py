@@ -157,7 +157,7 @@ class Batch:
                 self.infos[name] = self.infos[name].astype(type(value))
             self.infos[name][index] = value
         if "lost" in self.infos:  # this episode may have no prior map
-            self.infos["lost"][index] = simulation.belief.lost
+            self.infos["lost"][index] = simulation.lost
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_episodes": None, "_run": None, "_put": None}

@@ -165,7 +165,12 @@ class Simulation:
 
     def info(self) -> dict[str, Any]:
         """The task's, and whether a robot with a prior map is lost in it."""
-        return self.task.info() | ({"lost": self.belief.lost} if self.belief.prior else {})
+        return self.task.info() | ({"lost": self.lost} if self.belief.prior else {})
+
+    @property
+    def lost(self) -> bool:
+        """Whether any robot is."""
+        return any(belief.lost for belief in self.beliefs)
 
     def attend(self, report: Any) -> None:
         """Do what a finished step's report asks for."""

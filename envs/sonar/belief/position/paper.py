@@ -39,7 +39,8 @@ class PaperLocator(Locator):
             compose(self._pose, (forward, left, turn)),
             Scan(row["ranges"], row["measured"], log.reach),
         )
-        prior = self._widened(guess[0] - self._pose[0], guess[1] - self._pose[1], turn)
+        move = guess[0] - self._pose[0], guess[1] - self._pose[1], turn
+        prior = widened(self._covariance, self._noise, move)
         draw_samples(self._samples, networks, scan, len(log))
         pin(self._samples, map.grid, guess)
         shift, products = np.zeros(3), np.zeros((4, 4))
@@ -52,10 +53,12 @@ class PaperLocator(Locator):
         self._pose = x, y, wrap(heading)
         return self._pose
 
-    def _widened(self, across: float, up: float, turn: float) -> NDArray[np.float64]:
-        """The covariance after a move. The heading slips first, and so swings the move aside."""
-        noise, swing, along = self._noise, np.array([-up, across, 1]), np.array([across, up, 0])
-        moved = np.column_stack((np.eye(3)[:, :2], swing))
-        askew = math.hypot(noise.turn * turn, noise.heading, noise.veer * math.hypot(across, up))
-        slips = askew**2 * np.outer(swing, swing) + noise.distance**2 * np.outer(along, along)
-        return moved @ self._covariance @ moved.T + slips
+
+def widened(covariance: NDArray[np.float64], noise: Noise, move: Pose) -> NDArray[np.float64]:
+    """A pose's covariance after a move. The heading slips first, and so swings the move aside."""
+    across, up, turn = move
+    swing, along = np.array([-up, across, 1]), np.array([across, up, 0])
+    moved = np.column_stack((np.eye(3)[:, :2], swing))
+    askew = math.hypot(noise.turn * turn, noise.heading, noise.veer * math.hypot(across, up))
+    slips = askew**2 * np.outer(swing, swing) + noise.distance**2 * np.outer(along, along)
+    return moved @ covariance @ moved.T + slips
