@@ -106,7 +106,7 @@ def _advance(episodes: list[Episode], first: int, robots: Robots, total: Any) ->
             settle(episode, robots.reports[robot], scan, lasting, bool(robots.hit_wall[robot]))
             set_pose(believed[robot], pose_of(episode.belief.pose))
         observe_mates(believed, robots.teammates)
-        _add_up(robots, total)
+        _add_up(robots, total, steps)
         total["coverage"] = total["seen"] / leader.coverage.total
         total["at_milestone"] = steps and total["coverage"] >= leader.rules.milestone.coverage
 
@@ -192,7 +192,7 @@ def _discount_mates(
 
 
 @hot_kernel
-def _add_up(robots: Robots, total: Any) -> None:
+def _add_up(robots: Robots, total: Any, steps: int) -> None:
     """The team's report, and each robot's share. Time is paid for once, in equal parts."""
     reports, size = robots.reports, len(robots.reports)
     total["time"], total["truncated"] = reports[0]["time"], reports[0]["truncated"]
@@ -203,6 +203,8 @@ def _add_up(robots: Robots, total: Any) -> None:
     )
     total["reward_gain"] = total["reward_collision"] = total["reward_finish"] = 0.0
     total["distance"] = total["pose_error"] = total["collisions"] = 0
+    spared = total["reward_time"] * (size - 1) / size
+    total["reward"] = 0.0
     for robot, report in enumerate(reports):
         total["reward_gain"] += report["reward_gain"]
         total["reward_collision"] += report["reward_collision"]
@@ -212,8 +214,6 @@ def _add_up(robots: Robots, total: Any) -> None:
         total["collisions"] += report["collisions"]
         total["pose_error"] += report["pose_error"] / size
         total["needs_room"] |= report["needs_room"]
-        robots.shares[robot] = (
-            report["reward_gain"] + report["reward_collision"] + report["reward_time"] / size
-        )
+        robots.shares[robot] = report["reward"] - spared if steps else 0.0
+        total["reward"] += robots.shares[robot]
         report["earned"] = 0.0
-    total["reward"] = total["reward_gain"] + total["reward_time"] + total["reward_collision"]

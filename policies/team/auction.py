@@ -19,12 +19,12 @@ Metres = NDArray[np.float64]
 BLOCK = 3
 """The side of a coarse cell, in the map's."""
 _TIGHT, _WALL, _SOLID = 24, 400, 1500  # values of L(x)
-_POOR, _PLENTY, _DOOR = 15.0, 100, 1.0  # the price of a goal that shows less than plenty; of a door
+_POOR, _PLENTY, _DOOR = 15.0, 60, 0.0  # the price of a goal that shows less than plenty; of a door
 _LAST_RESORT = 30.0  # the highest price of a goal
 _CROWDING, _ROOM = 15.0, 7.0  # the price of another robot's goal, which fades within that distance
-_LOYALTY, _SAME = 4.0, 3.0  # what a robot's last goal is worth, likewise
+_LOYALTY, _SAME = 6.0, 3.0  # what a robot's last goal is worth, likewise
 _TRESPASS = 0.5  # the price of each metre by which another robot is nearer
-_SOLITUDE, _ALONE = 0.2, 15.0  # what each metre from all others is worth, up to that many
+_SOLITUDE, _ALONE = 0.45, 25.0  # what each metre from all others is worth, up to that many
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....robot.body import Body
-from ...common.kernels import hot_kernel
+from ...common.kernels import hot_kernel, kernel
 from ..geometry import Pose, compose, pose_of, relative, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
@@ -316,7 +316,7 @@ class BeliefView:
         return self._belief.knowledge.tally.item()[-1]
 
 
-@hot_kernel
+@kernel  # without fast math, so that one robot's time and a team's agree to the last bit
 def step_seconds(body: BodyState, turn: float, driven: float) -> tuple[float, float]:
     """How long a step's turn takes, and how long its drive and scan."""
     return abs(turn) / body.turn_rate, driven / body.speed + body.scan_duration

@@ -133,19 +133,20 @@ def look(coverage: Coverage, x: float, y: float, depth: Doubles, peek: bool) -> 
 
 @hot_kernel
 def sweep(coverage: Coverage, lidar: Lidar, pose: Pose, depth: Doubles) -> int:
-    """Like `look`, for a lidar's own rays. Each is cut to the shorter of its neighbours."""
+    """Like `look`, and by the same rule, for a lidar's own rays."""
     fan, rays, pitch = new_fan(), len(lidar.cos), coverage.sight.pitch
-    for ray in range(rays - 2):
-        fan.x[ray + 1] = min(depth[ray], depth[ray + 1], depth[ray + 2])
-    across = min(depth[0], depth[rays - 1]) * lidar.is_round  # or else the fan ends in the robot
-    fan.x[0], fan.x[rays - 1] = min(across, depth[1]), min(across, depth[rays - 2])
     shift = coverage.shift - coverage.margin - 0.5
     x, y = pose[0] / pitch + shift, pose[1] / pitch + shift
     cos, sin = math.cos(pose[2]) / pitch, math.sin(pose[2]) / pitch
+    last = before = min(depth[0], depth[rays - 1]) * lidar.is_round  # or else the blind sector
     for ray in range(rays):
-        ahead, left = fan.x[ray] * lidar.cos[ray], fan.x[ray] * lidar.sin[ray]
-        fan.x[ray], fan.y[ray] = x + cos * ahead - sin * left, y + sin * ahead + cos * left
-    box, cells, fresh = fill(fan, rays), fan.words.view(np.uint8), np.int32(0)
+        after = min(depth[ray], depth[ray + 1]) if ray + 1 < rays else last
+        across = cos * lidar.cos[ray] - sin * lidar.sin[ray]
+        up = sin * lidar.cos[ray] + cos * lidar.sin[ray]
+        fan.x[2 * ray], fan.y[2 * ray] = x + before * across, y + before * up
+        fan.x[2 * ray + 1], fan.y[2 * ray + 1] = x + after * across, y + after * up
+        before = after
+    box, cells, fresh = fill(fan, 2 * rays), fan.words.view(np.uint8), np.int32(0)
     (height, width), first = coverage.samples.shape, max(box.left, 0)
     for row in range(max(box.bottom, 0), min(box.bottom + box.height, height)):
         in_sight = cells[(row - box.bottom) * box.width + first - box.left :]

@@ -16,6 +16,7 @@ MOST_BEARINGS, LONGEST = 4096, 30.0
 """The finest fan, and the longest ray in metres."""
 RIM, LANES = 4, 16
 """Empty cells around a fan; and the cells of which its width is a multiple."""
+_ENDS = 2 * MOST_BEARINGS
 _WORDS = (2 * math.ceil(LONGEST / 0.066) + 2 * RIM + LANES) ** 2 // 8  # on the finest lattice
 
 
@@ -40,7 +41,7 @@ class Box(NamedTuple):
 @inline_kernel
 def new_fan() -> Fan:
     """Room for a fan, good until the calling kernel returns."""
-    x, y = scratch(MOST_BEARINGS, np.float32), scratch(MOST_BEARINGS, np.float32)
+    x, y = scratch(_ENDS, np.float32), scratch(_ENDS, np.float32)
     return Fan(x, y, scratch(_WORDS, np.uint64))
 
 

@@ -58,7 +58,8 @@ def test_a_step_lasts_as_long_as_the_slowest_move_and_the_shares_add_up():
     assert (info["distance"], info["collisions"]) == (pytest.approx(1.7, abs=1e-3), 1)
     assert info["reward_time"] == pytest.approx(-0.03)
     assert info["reward_share"].sum() == pytest.approx(reward)
-    assert info["reward_share"][2] < 0 < info["reward_share"][1]
+    shares = env.step([WAIT, WAIT, AHEAD])[-1]["reward_share"]
+    assert shares[2] < min(shares[:2]) - 0.1  # it has run into the wall again
 
 
 def test_finishing_is_paid_once_and_shared():
