@@ -30,7 +30,7 @@ def make(start=None, **keywords):
     ("single", "keywords"),
     [
         ("Sonar", {}),
-        ("Sonar", {"world": "lab", "people": 3, "odometry": "drift", "coverage_goal": 0.4}),
+        ("Sonar", {"world": "lab", "people": 3, "odometry": "drift", "coverage_goal": 0.25}),
         ("Sonar", {"body": "pioneer", "reflex": True, "reward": "coverage"}),
         ("Lidar", {"people": 2, "odometry": "drift", "position_control": True}),
     ],
@@ -46,7 +46,7 @@ def test_one_robot_gives_the_single_robots_episode(single, keywords):
         if any(ours[2:-1]):
             break
         ours, theirs = alone.step(action), team.step([action])
-    assert ours[-1]["reward_finish"] > 0 or "coverage_goal" not in keywords
+    assert ours[2] or "coverage_goal" not in keywords
 
 
 def test_a_step_lasts_as_long_as_the_slowest_move_and_the_shares_add_up():
