@@ -45,6 +45,12 @@ class Log:
         """A record for each, with `motion`, `ranges`, `measured` and `collided`."""
         return self._rows[: self._count]
 
+    @property
+    def last(self) -> tuple[Pose, Scan]:
+        """The motion and the scan of the last reading."""
+        motion, ranges, measured, _ = self._rows[self._count - 1].item()
+        return tuple(motion.tolist()), Scan(ranges, measured, self.reach)
+
     def append(self, reading: Reading) -> None:
         """Add a copy of a reading."""
         self._rows, (ranges, measured, _) = with_room(self._rows, self._count + 1), reading.scan

@@ -210,9 +210,10 @@ class Belief:
         from .position.odometry import Noise
         from .position.paper import PaperLocator
 
+        noise = Noise(*settings.drift.noise)
         if settings.position_control == "paper":
-            return PaperLocator(Noise(*settings.drift.noise))
-        return GraphLocator(Noise(*settings.drift.noise), self.body.sonar, settings.right_angles)
+            return PaperLocator(noise)
+        return GraphLocator(noise, self.body, self.map.settings.new_scan(), settings.right_angles)
 
     def _redraw(self) -> None:
         team, tally = (self, *self.mates), self.knowledge.tally

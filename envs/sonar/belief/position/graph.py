@@ -10,32 +10,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel, kernel
-from ...geometry import Pose
+from ...geometry import Pose, pose_of, wrap
 from ..log import with_room
 from .base import Poses
+from .sightings import SIGHTING
 from .solvers import TERMS, Root, Rows, Vector, leverage, solve_large, solve_small
 
 VEER, TURN_GAIN = 3, 4
 """Places among the unknowns of odometry's steady errors, for each metre and each radian. The
 start's pose comes before them. It is fixed, so place 0 always holds 0, and stands for "none"."""
 
-ALONG, ASIDE, TURN, BEARING, DISTANCE, SQUARE, MATCH, GIVEN = KINDS = range(8)
-"""Kinds of factor: odometry's three; a wall's bearing and its distance in one scan; the direction
-of a submap's walls; a match between submaps; and what is known beforehand."""
-_TAILS = np.array([30.0, 30.0, 30.0, 2.0, 2.0, 3.0, 3.0, 1e6])  # Student's degrees of freedom
+ALONG, ASIDE, TURN, SQUARE, MATCH, GIVEN = KINDS = range(6)
+"""Kinds of factor: odometry's three; a wall's bearing, up to right angles; two sightings of one
+surface; and what is known beforehand."""
+_TAILS = np.array([30.0, 30.0, 30.0, 1.4, 1.2, 1e6])  # Student's degrees of freedom
 
 FACTOR = np.dtype(
     [
-        *((name, "i4") for name in ("kind", "to", "since", "frame", "offset")),
+        *((name, "i4") for name in ("kind", "to", "since", "frame")),
         *((name, "f8") for name in ("x", "y", "value", "spread")),
     ],
     align=True,
 )
 """A `Factor`, as it is stored."""
-STEP = np.dtype([("place", "i8"), ("factor", "i8")])
-"""Where a step's pose lies among the unknowns, and the first factor that came with it or later."""
+STEP = np.dtype(
+    [
+        *((name, "i8") for name in ("place", "factor", "sighting", "link", "axis")),
+        *((name, "f8") for name in ("slip", "doubt", "slack", "apart")),
+    ]
+)
+"""Where a step's pose lies among the unknowns, and the first factor and sighting that came with it
+or later. The rest is for `loops/passes.py`."""
 _SMALL = 400  # unknowns, up to which a solve is small
-_SPARE = 64  # unknowns and factors that one scan can add
+_SPARE = 256  # unknowns and factors that one scan can add
 
 
 class Factor(NamedTuple):
@@ -43,7 +50,7 @@ class Factor(NamedTuple):
 
     Without a `frame` they are angles, and odometry's steady errors over `x` metres and `y` radians
     are taken off. With one they are positions, measured along the direction (`x`, `y`) in the frame
-    whose heading is at that place, and the unknown at `offset` is taken off.
+    whose heading is at that place.
     """
 
     kind: int
@@ -55,7 +62,6 @@ class Factor(NamedTuple):
     frame: int = 0
     x: float = 0.0
     y: float = 0.0
-    offset: int = 0
 
 
 class GraphState(NamedTuple):
@@ -64,41 +70,36 @@ class GraphState(NamedTuple):
     unknowns: Vector
     factors: NDArray[Any]
     steps: NDArray[Any]
+    sightings: NDArray[Any]
     counts: NDArray[np.int64]
     """How many of each are in use."""
     scales: Vector
     """What each kind's spread has been learnt to need multiplying by."""
+    lessons: Vector
+    """Each kind's squared errors, and their degrees of freedom. The ratio is MacKay's update of a
+    variance. A factor that alone decides an unknown counts for nothing, so it cannot collapse."""
 
 
 class Graph:
     """Unknowns and factors, which grow step by step. It begins with the start's pose."""
 
     def __init__(self) -> None:
-        counts = np.array([TURN_GAIN + 1, 0, 1])
-        arrays = np.zeros(8), np.zeros(0, FACTOR), np.zeros(1, STEP)
-        self.state = GraphState(*arrays, counts, np.ones(len(KINDS)))
+        counts = np.array([TURN_GAIN + 1, 0, 1, 0])
+        arrays = np.zeros(8), np.zeros(0, FACTOR), np.zeros(1, STEP), np.zeros(0, SIGHTING)
+        self.state = GraphState(*arrays, counts, np.ones(len(KINDS)), np.zeros((2, len(KINDS))))
         self.make_room()
 
-    def make_room(self, scans: int = 1) -> None:
-        """Get ready for all that so many scans can add."""
-        used, arrays = self.state.counts.tolist(), self.state[:3]
-        if any(
-            count + scans * _SPARE > len(array) for count, array in zip(used, arrays, strict=True)
-        ):
-            grown = (
-                with_room(array, n + scans * _SPARE) for array, n in zip(arrays, used, strict=True)
-            )
-            self.state = GraphState._make((*grown, *self.state[3:]))
-
-    def heading_at(self, step: int) -> int:
-        """The place of a step's heading among the unknowns."""
-        return self.state.steps[step].item()[0] + 2
+    def make_room(self) -> None:
+        """Get ready for all that a scan can add."""
+        used, arrays = self.state.counts.tolist(), self.state[:4]
+        if any(count + _SPARE > len(array) for count, array in zip(used, arrays, strict=True)):
+            grown = (with_room(array, n + _SPARE) for array, n in zip(arrays, used, strict=True))
+            self.state = GraphState._make((*grown, *self.state[4:]))
 
     def pose(self, step: int) -> Pose:
-        """A step's pose. Headings are never wrapped."""
-        heading = self.heading_at(step)
-        x, y, turn = self.state.unknowns[heading - 2 : heading + 1].tolist()
-        return x, y, turn
+        """A step's pose."""
+        x, y, heading = self.poses(step, step + 1)[0].tolist()
+        return x, y, wrap(heading)
 
     def poses(self, first: int = 0, last: int | None = None) -> Poses:
         """The poses of a range of steps."""
@@ -109,21 +110,44 @@ class Graph:
         places = self.state.steps["place"][first : self.state.counts[2] if last is None else last]
         return np.add.outer(places, (0, 1, 2))
 
-    def relax(self, first: int, judged: tuple[int, int] = (0, 0)) -> Vector:
-        """One Gauss-Newton step for all that came with step `first` or later. The rest is held.
+    def sightings(self, step: int) -> NDArray[Any]:
+        """Those of a step, and any later."""
+        return self.state.sightings[self.state.steps[step]["sighting"] : self.state.counts[3]]
 
-        Returns what the factors of a `judged` range of steps, in a small solve, say of each kind's
-        noise: squared errors, and degrees of freedom. Their ratio is MacKay's update of a variance.
-        A factor that alone decides an unknown counts for nothing, so it cannot collapse.
-        """
-        state, evidence = self.state, np.zeros((2, len(KINDS)))
-        place, factor = state.steps[first].item() if first > 1 else (VEER, 0)
+    def relax(self, first: int) -> None:
+        """One Gauss-Newton step for all that came with step `first` or later. The rest is held."""
+        state = self.state
+        place, factor = _tail(state, first)
         if (size := state.counts.item(0) - place) <= _SMALL:
-            _relax_small(state, factor, place, judged, evidence)
+            relax_recent(state, first, (0, 0))
         else:
             rows = _linearise(state, factor, place)
             state.unknowns[place : place + size] -= solve_large(rows, size)
-        return evidence
+
+
+@hot_kernel
+def pose_at(graph: GraphState, step: int) -> Pose:
+    """A step's pose. Headings are never wrapped in the graph."""
+    return pose_of(graph.unknowns[graph.steps[step]["place"] :])
+
+
+@hot_kernel
+def sightings_from(graph: GraphState, step: int) -> int:
+    """The number of the first sighting at a step or after it."""
+    return graph.steps[step]["sighting"] if step < graph.counts[2] else graph.counts[3]
+
+
+@hot_kernel
+def _tail(graph: GraphState, first: int) -> tuple[int, int]:
+    """The first unknown and the first factor that came with a step."""
+    step = graph.steps[first]
+    return (step["place"], step["factor"]) if first > 1 else (VEER, 0)
+
+
+@hot_kernel
+def off_square(angle: float) -> float:
+    """How far an angle is from the nearest multiple of a right angle."""
+    return angle - math.pi / 2 * math.floor(angle / (math.pi / 2) + 0.5)
 
 
 @hot_kernel
@@ -139,7 +163,7 @@ def add_factor(graph: GraphState, factor: Factor) -> None:
     """Store a measurement."""
     row, graph.counts[1] = graph.factors[graph.counts[1]], graph.counts[1] + 1
     row["kind"], row["to"], row["since"], row["value"], row["spread"] = factor[:5]
-    row["frame"], row["x"], row["y"], row["offset"] = factor[5:]
+    row["frame"], row["x"], row["y"] = factor[5:]
 
 
 @kernel
@@ -154,22 +178,24 @@ def _linearise(graph: GraphState, start: int, first: int) -> Rows:
             np.int64(factor["since"]),
             np.int64(factor["frame"]),
         )
-        kind, offset, x, y = factor["kind"], np.int64(factor["offset"]), factor["x"], factor["y"]
+        kind, x, y = factor["kind"], factor["x"], factor["y"]
         if frame:
             cos, sin = math.cos(unknowns[frame]), math.sin(unknowns[frame])
             x, y = x * cos - y * sin, x * sin + y * cos
             across, up = unknowns[to] - unknowns[since], unknowns[to + 1] - unknowns[since + 1]
-            error = x * across + y * up - unknowns[offset]
+            error = x * across + y * up
             columns, slopes = (
-                (to, to + 1, since, since + 1, frame, offset),
-                (x, y, -x, -y, x * up - y * across, -1.0),
+                (to, to + 1, since, since + 1, frame),
+                (x, y, -x, -y, x * up - y * across),
             )
         else:
             error = unknowns[to] - unknowns[since] - unknowns[VEER] * x - unknowns[TURN_GAIN] * y
-            columns, slopes = (to, since, VEER, TURN_GAIN, 0, 0), (1.0, -1.0, -x, -y, 0.0, 0.0)
+            columns, slopes = (to, since, VEER, TURN_GAIN, 0), (1.0, -1.0, -x, -y, 0.0)
         error, spread = error - factor["value"], factor["spread"] * graph.scales[kind]
+        error = off_square(error) if kind == SQUARE else error
+        tails = _TAILS[kind]
         # Student's t: the further off a measurement is, the less it pulls.
-        weight = math.sqrt((_TAILS[kind] + 1) / (_TAILS[kind] * spread**2 + error**2))
+        weight = math.sqrt((tails + 1) / (tails * spread**2 + error**2))
         rows.errors[row] = weight * error
         for term in range(TERMS):
             is_free = columns[term] >= first
@@ -179,9 +205,9 @@ def _linearise(graph: GraphState, start: int, first: int) -> Rows:
 
 
 @kernel
-def _relax_small(
-    graph: GraphState, start: int, first: int, judged: tuple[int, int], evidence: Vector
-) -> None:
+def relax_recent(graph: GraphState, step: int, judged: tuple[int, int]) -> None:
+    """`Graph.relax` for few steps. Those in the `judged` range add to the `lessons`."""
+    first, start = _tail(graph, step)
     rows, size = _linearise(graph, start, first), graph.counts[0] - first
     root, change = Root(np.zeros((size, size)), np.empty(size, np.int64)), np.zeros(size)
     solve_small(rows, root, change)
@@ -193,5 +219,5 @@ def _relax_small(
         error = rows.errors[row]
         for term in range(TERMS):
             error -= rows.slopes[row, term] * change[rows.columns[row, term]]
-        evidence[0, kind] += error**2
-        evidence[1, kind] += max(1 - leverage(rows, row, root, room), 0.0)
+        graph.lessons[0, kind] += (error * graph.scales[kind]) ** 2
+        graph.lessons[1, kind] += max(1 - leverage(rows, row, root, room), 0.0)

@@ -1,19 +1,15 @@
-"""What odometry says in the pose graph, and learning how far it and the walls can be trusted."""
+"""What odometry says in the pose graph, and learning how far it can be trusted."""
 
 import math
 from typing import NamedTuple
-
-import numpy as np
 
 from ....common.kernels import hot_kernel
 from ...geometry import Pose, compose
 from .graph import (
     ALONG,
     ASIDE,
-    DISTANCE,
     GIVEN,
-    KINDS,
-    SQUARE,
+    MATCH,
     TURN,
     TURN_GAIN,
     VEER,
@@ -22,17 +18,14 @@ from .graph import (
     add_factor,
     add_unknown,
 )
-from .solvers import Vector
 
 _CERTAIN = 1e-7  # the least spread, in metres or radians
 _ASIDE = 0.1  # of the error along a drive: a wheel hardly slips sideways
 
-_FIRST_GUESS = 1.5  # degrees of freedom that each kind's stated spread is worth
+_FIRST_GUESS = 4.5  # degrees of freedom that each kind's stated spread is worth
 _MEMORY = 0.99  # for each lesson
-_LIMITS = {ALONG: (0.03, 10), TURN: (0.03, 10), DISTANCE: (1.6, 3), SQUARE: (1.3, 5)}
-_AT_FIRST = {SQUARE: 3.0}  # walls have to show that they are square
-# Walls are accepted for agreeing with odometry, which flatters it.
-_FLATTERY = {ALONG: 1.8, TURN: 1.1}
+# The least and the most scale, and a factor: walls are accepted for agreeing with odometry.
+_LIMITS = (ALONG, 0.03, 10.0, 1.1), (TURN, 0.03, 10.0, 1.1), (MATCH, 0.6, 2.0, 1.0)
 
 
 class Noise(NamedTuple):
@@ -51,8 +44,8 @@ def expect_steady_errors(graph: GraphState, noise: Noise) -> None:
 
 
 @hot_kernel
-def add_step(graph: GraphState, motion: Pose, noise: Noise) -> float:
-    """Add the pose that odometry leads to. Returns the variance that its heading has gained.
+def add_step(graph: GraphState, motion: Pose, noise: Noise) -> None:
+    """Add the pose that odometry leads to.
 
     The heading slips first, so its error swings the whole move aside.
     """
@@ -61,6 +54,7 @@ def add_step(graph: GraphState, motion: Pose, noise: Noise) -> float:
     length, course = math.hypot(forward, left), math.atan2(left, forward) - turn
     heading = unknowns[since + 2] + unknowns[VEER] * length + unknowns[TURN_GAIN] * turn
     x, y, _ = compose((unknowns[since], unknowns[since + 1], heading), motion)
+    step["sighting"] = graph.counts[3]
     step["factor"], graph.counts[2] = graph.counts[1], graph.counts[2] + 1
     step["place"] = to = add_unknown(graph, x)
     add_unknown(graph, y)
@@ -68,30 +62,27 @@ def add_step(graph: GraphState, motion: Pose, noise: Noise) -> float:
 
     askew = math.hypot(noise.turn * turn, noise.heading) * (length + abs(turn) > 0) + _CERTAIN
     aside = _ASIDE * noise.distance * (length + abs(turn) / 4) + _CERTAIN
-    add_factor(graph, Factor(TURN, frame, since + 2, turn, askew, 0, length, turn, 0))
+    add_factor(graph, Factor(TURN, frame, since + 2, turn, askew, 0, length, turn))
     add_factor(
-        graph, Factor(ALONG, to, since, length, noise.distance * length + aside, frame, cos, sin, 0)
+        graph, Factor(ALONG, to, since, length, noise.distance * length + aside, frame, cos, sin)
     )
-    add_factor(graph, Factor(ASIDE, to, since, 0.0, aside, frame, -sin, cos, 0))
-    return (askew * graph.scales[TURN]) ** 2
+    add_factor(graph, Factor(ASIDE, to, since, 0.0, aside, frame, -sin, cos))
 
 
-class Trust:
-    """Learns each kind of factor's noise from its errors. Good odometry is thereby left alone."""
+@hot_kernel
+def turn_variance(graph: GraphState, step: int) -> float:
+    """That which the heading has gained in a step."""
+    spread = graph.factors[graph.steps[step]["factor"]]["spread"] if step else 0.0
+    return (spread * graph.scales[TURN]) ** 2
 
-    def __init__(self, scales: Vector) -> None:
-        self._scales, self._sums = scales, np.zeros((2, len(KINDS)))
-        self.learn(self._sums.copy())
 
-    def learn(self, evidence: Vector) -> None:
-        """Take in what `Graph.relax` found."""
-        evidence[0] *= self._scales**2
-        self._sums = _MEMORY * self._sums + evidence
-        squares, freedom = self._sums.tolist()
-        for kind, (least, most) in _LIMITS.items():
-            seen = squares[kind] * _FLATTERY.get(kind, 1) ** 2
-            seen += _FIRST_GUESS * _AT_FIRST.get(kind, 1) ** 2
-            self._scales[kind] = min(
-                max(math.sqrt(seen / (freedom[kind] + _FIRST_GUESS)), least), most
-            )
-        self._scales[ASIDE] = self._scales[ALONG]
+@hot_kernel
+def learn_noise(graph: GraphState) -> None:
+    """Scale each kind of factor by its errors so far. Good odometry is thereby left alone."""
+    lessons, scales = graph.lessons, graph.scales
+    for kind, least, most, flattery in _LIMITS:
+        squares = lessons[0, kind] * flattery**2 + _FIRST_GUESS
+        variance = squares / (lessons[1, kind] + _FIRST_GUESS)
+        scales[kind] = min(max(math.sqrt(variance), least), most)
+        lessons[0, kind], lessons[1, kind] = _MEMORY * lessons[0, kind], _MEMORY * lessons[1, kind]
+    scales[ASIDE] = scales[ALONG]

@@ -12,7 +12,7 @@ from ....common.kernels import hot_kernel
 
 Vector = NDArray[np.float64]
 
-TERMS = 6
+TERMS = 5
 """The most unknowns in a row."""
 DAMPING = 1e-2
 """It holds an unknown that nothing else does."""

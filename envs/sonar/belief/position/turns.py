@@ -1,135 +1,145 @@
 """Noticing that the robot was turned by hand, as in figure 5. Odometry knows nothing of that."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ....common.kernels import hot_kernel, scratch
+from ....common.kernels import hot_kernel, kernel, scratch
 from ...geometry import Pose, compose
 from ..cells import Grid, cell_of, confidence_of, is_on, model_of
-from ..fusion import MapState
-from ..local import InverseModel
-from ..log import Log, scan_in
-from .base import Poses
-from .graph import Graph
-from .overlay import overlay
+from ..scans import Scan
+from .graph import off_square
+from .sightings import FLAT
 from .solvers import Vector
-from .submaps import coarsen, direction_of, draw_submap
-from .walls import off_square
 
-_NOTCHES, _POINTS = 36, 3 * 256
-_FINE, _NEAR = math.radians(4), np.arange(-2, 3)
 _TURNS = np.radians(np.arange(-180, 180, 4.0))
+_NONE, _COS, _SIN = len(_TURNS) // 2, np.cos(_TURNS), np.sin(_TURNS)
 _IS_SMALL = np.abs(_TURNS) < math.radians(14)  # drift can explain these
-# Turning a path back on itself fits any corridor, so a large turn needs more evidence.
-_HANDICAP = np.where(_IS_SMALL, 99, 1.5 * (np.abs(_TURNS) > 1.1))
-_BEFORE = 10  # scans before a suspected turn that it is judged by
-_HINT, _ABOVE_USUAL = 0.35, 0.55  # the least hint that raises a suspicion
-_PROOFS = {0: 2.9, 2: 1.8, 5: 2.1}  # the evidence that is needed, so many steps after the turn
-_CLEAN = -0.7  # the mean hint of a sonar that fits its map well. A harsher one needs more evidence
-_EDGE = 2.0  # the least wall that a submap must show
-_VETO = math.radians(6)
-_PERFECT, _WALLS_SAY, _WALLS_VARY = 0.005, 0.3, math.radians(3.5)
+# A large turn spoils the fit more. And it may only be a wing, or lay a corridor back on itself.
+_HANDICAP = np.interp(np.abs(_TURNS), np.radians([33, 45]), [0, 1.5])
+_STANDING = 0.05  # metres, within which it can be neither
+_POINTS = 3 * 64
+_KEPT = 64  # cells of the map to each side
+_STARTLED, _HINT = 0.2, 0.25  # a fit so far below the usual, that a turn mends so far, is suspect
+_SCANS, _STEPS, _APPEAL = 3, 8, 30  # for which a suspect is fitted to the map; tried; and watched
+_SQUARE, _WANDER = math.radians(8), math.radians(1)  # of a wall from the axis; more for each step
+_WALLS_SAY, _WALLS_MOST = 0.55, 2.0  # a wing at an angle looks the same, so walls prove nothing
+_PROOF, _HASTY, _LATE = 1.7, 0.4, 0.1  # evidence; more from one scan alone; more for each step
+_CLEARED, _DISPROOF = 0.3, 1.0  # the evidence below which a suspect is let go; the votes against
 
 
-class Turn(NamedTuple):
-    """The step before which the robot was turned, and by how many radians."""
+@dataclass
+class Suspect:
+    """A step before which the robot may have been turned."""
 
     step: int
-    angle: float
-    before: Poses
-    """The last poses before it, as they were until then."""
-
-
-class _Suspect(NamedTuple):
-    step: int
-    before: Poses
-    """The poses up to it, before later scans have pulled at them."""
-    hints: Vector
-    """For each of `_TURNS`."""
-    axis: float | None
+    grid: Grid
+    """The map around the robot, before the scans since were drawn on it."""
+    before: Any
+    """What else those may have spoilt."""
+    poses: list[Pose]
+    """The last before it, and those since by odometry alone."""
+    axis: tuple[float, float]
+    """The bearing of the building's axis, and its variance."""
+    evidence: Vector = field(default_factory=lambda: np.zeros((2, len(_TURNS))))
+    """For each turn, from the map and from the walls."""
+    turn: float = 0.0
+    """That which the graph now holds."""
 
 
 class TurnWatch:
-    """Suspects a turn where a scan would fit the map better for one, and lets later scans judge."""
+    """Suspects a turn where a scan fits the map badly, and lets later scans and walls judge."""
 
-    def __init__(self, right_angles: bool) -> None:
-        self._right_angles, self._hints, self._usual = right_angles, np.zeros(_NOTCHES), 0.0
-        self._suspects: list[_Suspect] = []
-        self._harshness = 0.0
+    def __init__(self) -> None:
+        self.suspects: list[Suspect] = []
+        self._usual, self._scans, self._fits = 0.0, 0, np.zeros(len(_TURNS))
 
-    def check(self, graph: Graph, log: Log, map: MapState, axis: float | None) -> Turn | None:
-        """Take in the log's last reading, whose pose the graph has. `axis` is the building's."""
-        step, pivot = len(log) - 1, graph.pose(len(log) - 2)
-        hint = _hint(map.grid, log.rows[step], log.reach, pivot, graph.pose(step), self._hints)
-        if hint > max(_HINT, self._usual + _ABOVE_USUAL) and step > 3:
-            notches = np.arange(_NOTCHES) * math.tau / _NOTCHES
-            hints = np.interp(_TURNS, notches, self._hints, period=math.tau)
-            before = graph.poses(max(step - _BEFORE, 0), step)
-            self._suspects.append(_Suspect(step, before, hints - self._usual / 2, axis))
-        self._usual += 0.2 * (hint - self._usual)
-        self._harshness += (min(hint, 0.5) - _CLEAN - self._harshness) / min(step, 30)
-        self._suspects = [each for each in self._suspects if step - each.step <= max(_PROOFS)]
-        for suspect in self._suspects:
-            if proof := _PROOFS.get(step - suspect.step):
-                evidence, angle = self._judge(suspect, log, map.inverse)
-                if evidence > proof + 2.5 * max(self._harshness, 0):
-                    self._suspects = []
-                    return Turn(suspect.step, angle, suspect.before)
+    def is_startled(self, grid: Grid, scan: Scan, poses: tuple[Pose, Pose]) -> bool:
+        """Whether a scan from the second pose would fit much better after a turn at the first."""
+        bar = self._usual - _STARTLED if self._scans > 2 else -math.inf
+        fit, gain = _glance(grid, scan, poses, bar, self._fits)
+        self._scans += 1
+        self._usual += (fit - self._usual) / min(self._scans, 20)
+        return gain > _HINT
+
+    def suspect(
+        self, step: int, grid: Grid, pivot: Pose, axis: tuple[float, float], before: Any
+    ) -> None:
+        """Begin to judge a step."""
+        (row, column), ledger = cell_of(grid, pivot[0], pivot[1]), grid.ledger.copy()
+        bottom, left = max(row - _KEPT, 0), max(column - _KEPT, 0)
+        ledger["row"] -= bottom
+        ledger["column"] -= left
+        near = Grid(grid.cells[bottom : row + _KEPT, left : column + _KEPT].copy(), ledger)
+        self.suspects.append(Suspect(step, near, before, [pivot], axis))
+
+    def judge(
+        self, motion: Pose, scan: Scan, sightings: NDArray[Any]
+    ) -> tuple[Suspect, float] | None:
+        """Take in the next reading. Returns a suspect and its turn, once proved or disproved."""
+        suspects, self.suspects = self.suspects, []
+        for each in suspects:
+            each.poses.append(pose := compose(each.poses[-1], motion))
+            (fits, votes), (axis, variance), steps = each.evidence, each.axis, len(each.poses) - 1
+            if steps <= _SCANS:
+                _add_fits(each.grid, scan, (each.poses[0], pose), 1, fits)
+            _add_walls(sightings, pose[2] - axis, variance + steps * _WANDER**2, votes)
+            if each.turn:
+                near = np.abs(_TURNS - each.turn) < _SQUARE
+                if votes[_IS_SMALL].max() > votes[near].max() + _DISPROOF:
+                    self.suspects = []
+                    return each, 0.0
+                is_open = steps < _APPEAL
+            else:
+                has_driven = math.dist(each.poses[0][:2], pose[:2]) > _STANDING
+                evidence, turn = _verdict(fits / math.sqrt(min(steps, _SCANS)), votes, has_driven)
+                if evidence > _PROOF + (_HASTY if steps == 1 else _LATE * steps * has_driven):
+                    self.suspects = [each]
+                    return each, turn
+                is_open = evidence > _CLEARED and steps < _STEPS
+            if is_open:
+                self.suspects.append(each)
         return None
-
-    def _judge(self, suspect: _Suspect, log: Log, inverse: InverseModel) -> tuple[float, float]:
-        """The evidence for the likeliest turn against none, in nats, and that turn."""
-        step, earlier, hints, axis = suspect
-        poses = [pivot := tuple(earlier[-1].tolist())]
-        for motion in log.rows["motion"][step:].tolist():
-            poses.append(compose(poses[-1], tuple(motion)))
-        before = draw_submap(log, inverse, step - len(earlier), earlier, pivot)
-        after = coarsen(draw_submap(log, inverse, step, np.array(poses[1:]), pivot))
-        fit = -2 * np.log(overlay(after, before, 0, _TURNS).mismatch[:, 0, 0] + _PERFECT)
-        old, new = direction_of(coarsen(before), _EDGE), direction_of(after, _EDGE / 2)
-        if not (old and new):  # open floor fits at any angle
-            return 0.0, 0.0
-        if self._right_angles:
-            variance = old.spread**2 + new.spread**2 + _WALLS_VARY**2
-            misfit = (new.angle + _TURNS - old.angle + math.pi / 4) % (math.pi / 2) - math.pi / 4
-            odds = np.exp(-(misfit**2) / (2 * variance)) / math.sqrt(math.tau * variance)
-            fit += _WALLS_SAY * np.log(0.1 + 0.9 * odds * math.pi / 2)
-        evidence = fit - fit[_IS_SMALL].max() + hints - _HANDICAP
-        best = int(evidence.argmax())
-        near = np.exp(3 * (evidence.take(best + _NEAR, mode="wrap") - evidence[best]))
-        angle = _TURNS[best] + _FINE * (near @ _NEAR) / near.sum()
-        if axis is not None:  # a false alarm costs metres, so the walls have a veto
-            askew = pivot[2] + new.angle - axis
-            without, after_it = (abs(off_square(askew + turn)) for turn in (0.0, angle))
-            if after_it > without + _VETO:
-                return 0.0, 0.0
-        return evidence[best], angle
 
 
 @hot_kernel
-def _hint(grid: Grid, row: Any, reach: float, pivot: Pose, pose: Pose, hints: Vector) -> float:
-    """Fill `hints` with the logarithm of how many times better a scan fits the map after each notch
-    of a turn at `pivot`. Returns the best of those that are not small.
+def _glance(
+    grid: Grid, scan: Scan, poses: tuple[Pose, Pose], bar: float, fits: Vector
+) -> tuple[float, float]:
+    """A scan's fit and, if that is below a `bar`, roughly what the best turn would add."""
+    fits[:] = 0.0
+    _add_fits(grid, scan, poses, _NONE, fits)
+    fit, best = fits[_NONE], -math.inf
+    if fit < bar:
+        _add_fits(grid, scan, poses, 2, fits)
+        for notch in range(1, len(fits), 2):
+            best = max(best, fits[notch]) if not _IS_SMALL[notch] else best
+    return fit, best - fit
+
+
+@hot_kernel
+def _add_fits(grid: Grid, scan: Scan, poses: tuple[Pose, Pose], stride: int, fits: Vector) -> None:
+    """Add the logarithm of how well a scan from the second pose fits after turns at the first.
 
     It is kept cheap: each beam says only that there is floor short of its echo, and none at it.
     """
-    (ranges, measured, _), count = scan_in(row, reach), 0
+    (ranges, measured, reach), (pivot, pose), count = scan, poses, 0
     xs, ys = scratch(_POINTS, np.float64), scratch(_POINTS, np.float64)
     blocked, beams = scratch(_POINTS, np.float64), len(ranges)
-    for beam in range(0, beams, beams // 256 + 1):
+    for beam in range(0, beams, beams // 64 + 1):
         distance, bearing = ranges[beam] * reach, pose[2] + beam * math.tau / beams
         near = min(distance, min(ranges[beam - 1], ranges[(beam + 1) % beams]) * reach + 1)
+        cos, sin = math.cos(bearing), math.sin(bearing)
         for along, state in ((near - 0.35, 0.0), (near * 0.6 - 0.2, 0.0), (distance, 1.0)):
             if measured[beam] and along > 0.15 and (state == 0 or ranges[beam] < 0.8):
-                xs[count] = pose[0] - pivot[0] + along * math.cos(bearing)
-                ys[count] = pose[1] - pivot[1] + along * math.sin(bearing)
+                xs[count] = pose[0] - pivot[0] + along * cos
+                ys[count] = pose[1] - pivot[1] + along * sin
                 blocked[count], count = state, count + 1
-    straight, best = 0.0, -math.inf
-    for notch in range(_NOTCHES):
-        cos, sin = math.cos(notch * math.tau / _NOTCHES), math.sin(notch * math.tau / _NOTCHES)
-        error, total = 0.5, 3.0
+    for notch in range(_NONE % stride, len(fits), stride):
+        cos, sin, error, total = _COS[notch], _SIN[notch], 0.5, 3.0
         for at in range(count):
             x, y = pivot[0] + cos * xs[at] - sin * ys[at], pivot[1] + sin * xs[at] + cos * ys[at]
             cell = cell_of(grid, x, y)
@@ -137,7 +147,32 @@ def _hint(grid: Grid, row: Any, reach: float, pivot: Pose, pose: Pose, hints: Ve
                 weight = min(confidence_of(grid, grid.cells[cell]), 1.0)
                 error += weight * (model_of(grid.cells[cell]) - blocked[at]) ** 2
                 total += weight
-        straight = straight if notch else error / total
-        hints[notch] = math.log(straight * total / error)
-        best = max(best, hints[notch]) if 1 < notch < _NOTCHES - 1 else best
-    return best
+        fits[notch] += math.log(total / error)
+
+
+@hot_kernel
+def _add_walls(sightings: NDArray[Any], heading: float, variance: float, votes: Vector) -> None:
+    """Let each flat wall vote for the turns that would make it square to the axis."""
+    for sighting in sightings:
+        say = min(sighting["support"] - 1, 3) / 3 * (sighting["support"] > FLAT)
+        for notch in range(len(votes)):
+            off = off_square(heading + sighting["bearing"] + _TURNS[notch])
+            votes[notch] += say * max(1 - off**2 / (_SQUARE**2 + 4 * variance), 0.0)
+
+
+@kernel
+def _verdict(fits: Vector, votes: Vector, has_driven: bool) -> tuple[float, float]:
+    """The evidence for the likeliest turn against none, and that turn."""
+    rival, straight = max(fits[_NONE - 1], fits[_NONE], fits[_NONE + 1]), 0.0
+    totals = np.empty(len(fits))
+    for notch in range(len(votes)):
+        straight = max(straight, votes[notch] * _IS_SMALL[notch])
+    for notch in range(len(votes)):
+        walls = min(_WALLS_SAY * (votes[notch] - straight), _WALLS_MOST)
+        totals[notch] = fits[notch] - rival + walls - _HANDICAP[notch] * has_driven
+        totals[notch] -= 99 * _IS_SMALL[notch]
+    best, mass, lean = totals.argmax(), 0.0, 0.0
+    for offset in range(-2, 3):
+        odds = math.exp(3 * (totals[(best + offset) % len(totals)] - totals[best]))
+        mass, lean = mass + odds, lean + odds * offset
+    return totals[best], _TURNS[best] + (_TURNS[1] - _TURNS[0]) * lean / mass

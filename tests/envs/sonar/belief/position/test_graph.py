@@ -13,12 +13,13 @@ from scoutgym.envs.sonar.belief.position.graph import (
     Factor,
     Graph,
     add_factor,
+    relax_recent,
 )
 from scoutgym.envs.sonar.belief.position.odometry import Noise, add_step, expect_steady_errors
 from scoutgym.envs.sonar.geometry import compose
 
 NOISE = Noise(0.03, 0.02, 0.009, 0.002)
-TAILS = dict(zip(KINDS, (30, 30, 30, 2, 2, 3, 3, 1e6), strict=True))
+TAILS = dict(zip(KINDS, (30, 30, 30, 1.4, 1.2, 1e6), strict=True))
 
 
 def ring(steps, veer=0.0):
@@ -32,7 +33,7 @@ def ring(steps, veer=0.0):
 
 
 def match(graph, step, old, turn):
-    to, since = graph.heading_at(step), graph.heading_at(old)
+    to, since = graph.state.steps["place"][[step, old]] + 2
     add_factor(graph.state, Factor(MATCH, to - 2, since - 2, 0.0, 0.05, to, 1.0, 0.0))
     add_factor(graph.state, Factor(MATCH, to - 2, since - 2, 0.0, 0.05, to, 0.0, 1.0))
     add_factor(graph.state, Factor(MATCH, to, since, turn, 0.02))
@@ -44,7 +45,7 @@ def student_residuals(free, factors):
         error = x[f["to"]] - x[f["since"]] - x[3] * f["x"] - x[4] * f["y"]
         if f["frame"]:
             gap = complex(*x[f["to"] :][:2] - x[f["since"] :][:2]) * np.exp(-1j * x[f["frame"]])
-            error = gap.real * f["x"] + gap.imag * f["y"] - x[f["offset"]]
+            error = gap.real * f["x"] + gap.imag * f["y"]
         z, tails = (error - f["value"]) / f["spread"], TAILS[f["kind"]]
         errors.append(np.sign(z) * math.sqrt((tails + 1) * math.log1p(z * z / tails)))
     return errors
@@ -53,7 +54,7 @@ def student_residuals(free, factors):
 def test_relaxing_ends_where_scipy_finds_the_likeliest_path():
     graph = ring(12, 0.01)
     match(graph, 12, 0, math.tau)
-    unknowns, factors, _ = graph.state.counts
+    unknowns, factors, *_ = graph.state.counts
     start = graph.state.unknowns[3:unknowns].copy()
     best = least_squares(student_residuals, start, args=(graph.state.factors[:factors],))
     for _ in range(60):
@@ -82,17 +83,18 @@ def test_a_long_loop_is_closed_and_a_false_match_is_refused():
 
 
 def test_odometry_that_nothing_checks_teaches_nothing():
-    assert ring(10).relax(1, (1, 9))[1, TURN] < 0.01
+    relax_recent(state := ring(10).state, 1, (1, 9))
+    assert state.lessons[1, TURN] < 0.01
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
 def test_both_solvers_and_the_leverages_agree_with_numpy(seed):
     rng, size, count = np.random.default_rng(seed), 30, 70
-    columns = (rng.integers(size - 5, size=(count, 1)) + rng.integers(6, size=(count, 6))).astype(
+    columns = (rng.integers(size - 5, size=(count, 1)) + rng.integers(6, size=(count, 5))).astype(
         "i4"
     )
-    slopes = rng.normal(size=(count, 6)) * (rng.random((count, 6)) < 0.7)
+    slopes = rng.normal(size=(count, 5)) * (rng.random((count, 5)) < 0.7)
     rows, jacobian = solvers.Rows(columns, slopes, rng.normal(size=count)), np.zeros((count, size))
     np.add.at(jacobian, (np.arange(count)[:, None], columns), slopes)
     inverse = np.linalg.inv(jacobian.T @ jacobian + solvers.DAMPING * np.eye(size))

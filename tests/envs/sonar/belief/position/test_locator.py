@@ -19,11 +19,6 @@ from scoutgym.scripts.reproduce.thrun.position import CORRECTED, drive, explorer
 from scoutgym.wrappers.rollout import replay
 
 
-def short(reason):
-    """A standard that the pose graph does not yet meet. It fails the suite once it is met."""
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
-
 def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
     env = explorer_env(**CORRECTED)
     tracks = [drive(env, seed) for seed in range(200, 207)]
@@ -35,7 +30,7 @@ def test_offices_are_explored_with_a_fraction_of_dead_reckonings_error():
 @pytest.mark.parametrize(
     "keywords",
     [
-        pytest.param({"right_angles": False}, marks=short("0.74 of dead reckoning's error")),
+        {"right_angles": False},
         {"position_control": "paper"},
         {"sonar": "harsh"},
         {"sonar": "ray"},
@@ -63,10 +58,9 @@ def test_without_the_walls_loops_still_straighten_the_path():
     assert np.median(errors[:5]) < 0.7 * np.median(errors[5:])
 
 
-@pytest.mark.parametrize("least", [9, pytest.param(10, marks=short("9 of 12 recover"))])
-def test_a_turn_by_hand_is_undone_only_with_position_control(least):
+def test_a_turn_by_hand_is_undone_only_with_position_control():
     corrected, blind = explorer_env(**CORRECTED), explorer_env(odometry="drift")
-    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= least
+    assert sum(recovers(corrected, seed) for seed in range(200, 212)) >= 10
     assert not any(recovers(blind, seed) for seed in range(200, 203))
 
 
@@ -116,7 +110,7 @@ def test_another_simulators_good_odometry_is_not_spoilt(data, name):
 
 def test_a_redrawn_map_is_not_paid_for_twice():
     env = explorer_env(**CORRECTED)
-    observation, _ = env.reset(seed=201)
+    observation, _ = env.reset(seed=204)
     policy, first, gains, most = make_policy("dp", env, 0), env.map.version.revision, [], 0.0
     start = env.map.known_area
     for _ in islice(play_out(env, policy, observation), 250):

@@ -2,21 +2,15 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from scoutgym.envs.sonar.belief.log import Log, Reading
 from scoutgym.envs.sonar.belief.networks import load_networks
 from scoutgym.envs.sonar.belief.position import matching
 from scoutgym.envs.sonar.belief.position.odometry import Noise
-from scoutgym.envs.sonar.belief.position.overlay import best_match, overlay
 from scoutgym.envs.sonar.belief.position.paper import PaperLocator
-from scoutgym.envs.sonar.belief.position.submaps import coarsen, direction_of, draw_submap
-from scoutgym.envs.sonar.belief.position.walls import ScanCompass, new_walls
 from scoutgym.envs.sonar.belief.scans import Scan
-from scoutgym.envs.sonar.geometry import BEAM_SPACING, BEAMS, RANGE, compose
+from scoutgym.envs.sonar.geometry import BEAM_SPACING, BEAMS, RANGE
 from scoutgym.envs.sonar.mapping import SonarMap
-from scoutgym.robot.body import COLUMBUS
 
 CONE = math.radians(25)
 ALL = np.ones(BEAMS, np.float32)
@@ -103,41 +97,3 @@ def test_descent_finds_the_pose_as_far_as_odometry_allows(room, slip, least, mos
     log.append(Reading((0.5, 0.0, 0.0), scan, False, 1.0))
     pose = PaperLocator(Noise(slip, 0, 0, 0)).locate(log, room.state)
     assert least <= math.dist(pose[:2], (0.4, 0.0)) <= most
-
-
-def direction(ranges, measured=ALL):
-    scan = Scan(ranges, measured, RANGE)
-    log = Log(scan)
-    log.append(Reading((0.0, 0.0, 0.0), scan, False, 1.0))
-    return ScanCompass(new_walls(CONE), np.ones(8), COLUMBUS.sonar).read(log.rows[0], RANGE, 0.0)
-
-
-@given(st.floats(-1, 1), st.floats(-0.8, 0.8), st.floats(-3.1, 3.1))
-def test_walls_give_the_heading(x, y, heading):
-    bearing = direction(room_scan(x, y, heading)).angle
-    assert abs(math.remainder(heading + bearing, math.pi / 2)) < math.radians(1)
-
-
-@pytest.mark.parametrize(("reading", "measured"), [(1, 1), (0.4, 1), (0, 1), (0, 0)])
-def test_a_featureless_scan_has_no_walls(reading, measured):
-    assert direction(ALL * reading, ALL * measured) is None
-
-
-def submap(room, poses, frame):
-    log = Log(Scan(ALL, ALL, RANGE))
-    for pose in poses:
-        log.append(Reading((0.0, 0.0, 0.0), Scan(room_scan(*pose), ALL, RANGE), False, 1.0))
-    return draw_submap(log, room.state.inverse, 0, poses, frame)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_two_passes_through_a_room_show_its_walls_and_their_offset(room, seed):
-    rng = np.random.default_rng(seed)
-    passes = rng.uniform(-1, 1, (2, 10, 3)) * (1.3, 0.9, 3)
-    offset, frame = tuple(rng.uniform(-1, 1, 3) * (0.2, 0.2, 0.05)), (0.1, 0.0, 0.4)
-    new = coarsen(submap(room, passes[0], compose(frame, offset)))
-    turns = np.radians(np.arange(-6.0, 7))
-    match = best_match(overlay(new, submap(room, passes[1], frame), 7, turns), turns)
-    assert math.dist(match.mean[:2], offset[:2]) < 0.08
-    assert abs(match.mean[2] - offset[2]) < math.radians(2.5)
-    assert direction_of(new).angle == pytest.approx(-0.4 - offset[2], abs=math.radians(3))

@@ -1,0 +1,1 @@
+"""Surfaces that are seen again, which tie a pose to earlier ones."""

@@ -1,0 +1,1 @@
+"""The directions of walls, which keep the heading from drifting."""
