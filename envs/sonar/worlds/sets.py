@@ -8,6 +8,7 @@ import numpy as np
 
 from ...common.checks import check_number
 from .generators.home import home
+from .generators.institute import institute
 from .generators.lab import lab
 from .generators.office import office
 from .generators.warehouse import warehouse
@@ -15,13 +16,13 @@ from .loaders import PlanFile
 from .plan import FloorPlan
 
 GENERATORS = {
-    "office": (office, 150),
-    "lab": (lab, 30),
-    "home": (home, 50),
-    "warehouse": (warehouse, 200),
+    "office": (office, 150, 500_000),
+    "lab": (lab, 30, 500_000),
+    "home": (home, 50, 500_000),
+    "warehouse": (warehouse, 200, 500_000),
+    "institute": (institute, 200, 10_000),
 }
-"""Each generator, and the smallest area that it can lay out, in m²."""
-MAX_AREA = 500_000
+"""Each generator, and the smallest and the largest area that it can lay out, in m²."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Generated:
     def draw(self, rng: np.random.Generator, area: float | None) -> FloorPlan:
         """A plan. Only a built-in generator heeds `area`."""
         if isinstance(self.generator, str):
-            generator, _ = GENERATORS[self.generator]
+            generator = GENERATORS[self.generator][0]
             return generator(rng) if area is None else generator(rng, area=area)
         if not isinstance(plan := self.generator(rng), FloorPlan):
             raise TypeError(
@@ -97,7 +98,7 @@ class PlanSet:
         if area is not None and not self._built_in:
             raise ValueError(f"area applies only to these worlds: {', '.join(GENERATORS)}.")
         for kind in self._built_in if area is not None else ():
-            check_number(f"area (m²) of the {kind}", area, GENERATORS[kind][1], MAX_AREA)
+            check_number(f"area (m²) of the {kind}", area, *GENERATORS[kind][1:])
 
 
 def _told_apart(members: list[Member]) -> list[Member]:

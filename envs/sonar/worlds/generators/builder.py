@@ -36,6 +36,8 @@ class Builder:
         random: draws a number in [0, 1), many times faster than numpy does.
         slanted: whether part of the building will stand at an angle to the rest.
         wall: the thickness of every wall.
+        doors: the widths of the narrowest and the widest.
+        furnishing: what an office holds.
         bare: whether to give the plan without furniture and with its doors shut, so that each
             room, and the hallways together, are one connected floor.
     """
@@ -48,6 +50,8 @@ class Builder:
         self.slanted = self.random() < 0.3
         # A slanted wall one cell thick would hold together at its corners only.
         self.wall = 2 if self.slanted or self.random() < 0.3 else 1
+        self.doors = 8 + self.wall, 11  # slanting takes a little off
+        self.furnishing = furniture.OFFICE
 
     def between(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included."""
@@ -75,8 +79,8 @@ class Builder:
         return floor
 
     def door_width(self) -> int:
-        """0.9 to 1.1 m. Slanting takes a little off, so thick walls get the wider doors."""
-        return self.between(8 + self.wall, 11)
+        """That of the next door."""
+        return self.between(*self.doors)
 
     def door(self, block: Cells, behind: Cells | None = None) -> None:
         """Open a door in the bottom wall of a hollow block, and in the top of the room `behind`."""
@@ -94,6 +98,8 @@ class Builder:
     def furnish(self, floor: Cells, kind: furniture.Furnishing, clutter: float = 1.0) -> None:
         """Try pieces at random places, and keep those that leave a way around them."""
         along_walls, standing_free = kind
+        if not along_walls:
+            return
         rows, columns = floor.shape
         views = floor, floor[::-1], floor.T, floor.T[::-1]
         # These loops are most of a generator's time, so they draw and place without a call.

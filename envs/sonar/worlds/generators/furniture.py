@@ -32,6 +32,13 @@ def table(seats_a_side: int) -> Cells:
     return piece
 
 
+def legs(depth: int, width: int) -> Cells:
+    """A table or a chair as a low sensor finds it."""
+    piece = box(depth, width, FREE)
+    piece[:: depth - 1, :: width - 1] = WALL
+    return piece
+
+
 CHAIR, ARMCHAIR, SOFA = box(5, 5, SOFT), box(8, 8, SOFT), box(8, 19, SOFT)
 CABINET, SHELF, COUNTER = box(5, 8), box(4, 16), box(6, 24)
 BIN, PLANT, PILLAR = disc(4), disc(5, SOFT), box(4, 4)
@@ -43,6 +50,11 @@ OFFICE: Furnishing = (
     (desk(12), desk(14), desk(17), CABINET, SHELF, CHAIR, BIN, SOFA),
     (table(1), table(2), table(3), disc(9), PILLAR, CHAIR),
 )
+LEGS: Furnishing = (
+    (legs(8, 16), legs(8, 12), legs(5, 5), CABINET, SHELF, BIN),
+    (legs(9, 18), legs(12, 12), legs(5, 5), legs(5, 5), PILLAR),
+)
+NONE: Furnishing = ((), ())
 LAB_BENCHES: Furnishing = ((desk(14), desk(18), COUNTER, SHELF), (table(2), box(8, 16)))
 LAB_CLUTTER: Furnishing = ((CABINET, CHAIR, BIN), (box(5, 6), CHAIR, CHAIR, BIN))
 LIVING_ROOM: Furnishing = ((SOFA, SOFA, ARMCHAIR, SHELF, PLANT), (table(2), box(6, 10), disc(8)))

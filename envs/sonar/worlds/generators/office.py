@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..plan import FREE, Cells, FloorPlan
-from . import furniture
 from .builder import Builder
 
 _SHALLOWEST, _DEEPEST = 28, 58  # a room's depth, in cells
@@ -25,8 +24,13 @@ def office(rng: np.random.Generator, area: float = 350.0, *, bare: bool = False)
     """An office floor of `area` m², walls and furniture included: about 300 m² is free floor."""
     builder = Builder(rng, bare)
     cells = builder.shell(area, longest=2.0)
-    _cut_hallway(builder, cells, _Hallways())
+    lay_out_offices(builder, cells)
     return builder.finish(cells, "office")
+
+
+def lay_out_offices(builder: Builder, block: Cells) -> Cells:
+    """Fill a solid block. Returns its main hallway, which runs from left to right."""
+    return _cut_hallway(builder, block, _Hallways())
 
 
 def _divide(builder: Builder, block: Cells, hallways: _Hallways) -> None:
@@ -53,7 +57,7 @@ def _divide(builder: Builder, block: Cells, hallways: _Hallways) -> None:
         _cut_hallway(builder, block.T, _Hallways(left, right, bottom, top))
 
 
-def _cut_hallway(builder: Builder, block: Cells, hallways: _Hallways) -> None:
+def _cut_hallway(builder: Builder, block: Cells, hallways: _Hallways) -> Cells:
     """Run a hallway from left to right, join it to those at its ends, and fill both sides."""
     wall = builder.wall
     depth = block.shape[0] - 2 * wall
@@ -65,6 +69,7 @@ def _cut_hallway(builder: Builder, block: Cells, hallways: _Hallways) -> None:
     _divide(builder, below[::-1], hallways._replace(bottom=True, top=hallways.bottom))
     _divide(builder, above, hallways._replace(bottom=True))
     builder.furnish_hallway(hallway)
+    return hallway
 
 
 def row_of_rooms(builder: Builder, block: Cells) -> None:
@@ -95,4 +100,4 @@ def _suite(builder: Builder, block: Cells, behind: Cells | None = None) -> None:
         builder.door(block, behind)
     if back is not None:
         _suite(builder, back, block)
-    builder.furnish(floor, furniture.OFFICE)
+    builder.furnish(floor, builder.furnishing)

@@ -73,7 +73,7 @@ def test_any_grid_gets_rooms_numbered_from_one(seed, clutter, resolution):
     assert set(np.unique(rooms)) - {0} == set(range(1, rooms.max() + 1))
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", ["office", "lab", "home", "warehouse"])
 def test_a_generators_rooms_are_found(name):
     plans = [generated(name, seed) for seed in range(6)]
     for plan, truth in plans:

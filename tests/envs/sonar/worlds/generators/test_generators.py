@@ -4,18 +4,20 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
 from scoutgym.envs.sonar.worlds import FREE, GENERATORS, SOFT, WALL, FloorPlan, make_world
+
+SQUARE = ["office", "lab", "home", "warehouse"]
 
 
 def build(world, seed=0, **keywords):
     return make_world(world, **keywords)(np.random.default_rng(seed))
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", SQUARE)
 @given(seed=st.integers(0, 2**32), scale=st.floats(1, 4))
 def test_a_robot_can_reach_every_room(name, seed, scale):
     area = GENERATORS[name][1] * scale
@@ -29,12 +31,34 @@ def test_a_robot_can_reach_every_room(name, seed, scale):
     assert (nooks <= 12).all()
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", SQUARE)
 def test_plans_follow_the_seed_and_vary(name):
     plans = [build(name, seed) for seed in range(30)]
     assert np.array_equal(plans[7].cells, build(name, 7).cells)
     assert len({plan.cells.tobytes() for plan in plans}) == 30
     assert sum((plan.cells == SOFT).any() for plan in plans) > 25
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**32), area=st.floats(200, 900))
+def test_a_robot_can_reach_nearly_all_of_an_institute(seed, area):
+    plan = build("institute", seed, area=area)
+    free = plan.cells == FREE
+    assert not (free[[0, -1]].any() or free[:, [0, -1]].any())
+    assert 0.5 * area < plan.floor_area < 1.1 * area
+    pieces, _ = ndimage.label(ndimage.distance_transform_edt(free) * plan.resolution > 0.225)
+    sizes = np.bincount(pieces.ravel())[1:]
+    assert sizes.max() > 0.97 * sizes.sum()
+
+
+def test_institutes_follow_the_seed_and_have_walls_at_all_angles():
+    plans = [build("institute", seed, area=400) for seed in range(12)]
+    assert np.array_equal(plans[7].cells, build("institute", 7, area=400).cells)
+    askew = []
+    for plan in plans:
+        up, right = np.abs(np.gradient(ndimage.gaussian_filter(1.0 * (plan.cells == FREE), 2)))
+        askew.append(np.minimum(up, right).sum() / np.maximum(up, right).sum())
+    assert min(askew) < 0.2 and sum(share > 0.2 for share in askew) >= 4
 
 
 def test_default_offices_have_300_square_metres_and_some_are_slanted():
@@ -84,6 +108,7 @@ def test_an_array_is_one_plan_that_later_edits_do_not_reach():
         ("ofice", {}, "Did you mean 'office'"),
         ("office", {"resolution": 0.05}, "resolution does not apply"),
         ("willow", {"resolution": 0.05}, "resolution does not apply"),
+        ("institute", {"area": 20_000}, "from 200 to 10,000"),
         ("office", {"area": 1e9}, "from 150 to 500,000"),
         ("office", {"area": float("nan")}, "from 150 to 500,000"),
         (hut, {"area": 300}, "area applies only"),
