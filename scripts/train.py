@@ -126,8 +126,11 @@ def _train_networks(seed: int, out: Path) -> None:
 
 
 def _train_foresight(seed: int, out: Path) -> None:
-    from ..policies.sonar.foresight_training import save_foresight, train_foresight
+    from ..policies.sonar.lookahead.foresight import save_foresight
+    from ..policies.sonar.lookahead.training import train_foresight
 
-    print("Training lookahead's network. This takes about seven minutes.", flush=True)
-    save_foresight(train_foresight(seed), out)
+    print("Training lookahead's networks. This takes about half an hour and 6 GB.", flush=True)
+    for number, foresight in enumerate(train_foresight(seed), 1):
+        save_foresight(foresight, out)
+        print(f"Finished round {number}.", flush=True)
     print(f"Wrote {out}. Use it with --policy lookahead,foresight={out}")

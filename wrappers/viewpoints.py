@@ -60,6 +60,9 @@ class ViewpointDriver(Driver):
         moves: the most steps of the env before the agent chooses again.
     """
 
+    foresees = False
+    """Whether `coarse_layers` gives the three figures of each view, in place of what rays meet."""
+
     def __init__(
         self, space: gym.Space[Any], facts: Facts, choices: int = CHOICES, moves: int = 3
     ) -> None:
@@ -94,7 +97,7 @@ class ViewpointDriver(Driver):
         corner = np.array(pilot.map.origin) + CELL / 2
         costs, gains, spots = self._look_around(corner, probing=False)
         floor, left = len(spots) * (_APART * _PITCH) ** 2, spots[:, _UNSEEN].sum()
-        if gains.max() < _SCRAP:
+        if gains.max() < _SCRAP and not self.foresees:
             costs, gains, spots = self._look_around(corner, probing=True)
 
         vector = np.zeros(HEAD + len(self.offered) * FEATURES, np.float32)
@@ -114,10 +117,8 @@ class ViewpointDriver(Driver):
         When only scraps are left, `probing` lets trips lead through the likeliest gaps in the walls
         to where nothing is known: a narrow door can look shut from a distance.
         """
-        pilot, grid = self.pilot, self.pilot.map.grid
-        shape = tuple(-(-side // _COARSE) for side in grid.cells.shape)
-        step, sight = np.empty(shape, np.uint16), np.empty((*shape, 3), np.float32)
-        _coarsen(grid, pilot.utility.planner.step, probing, step, sight)
+        pilot, (step, sight) = self.pilot, self.coarse_layers(probing)
+        shape = step.shape
         robot = tuple(round(index / _COARSE) for index in pilot.map.cell(*pilot.pose[:2]))
         stop = np.full(shape, NEVER, np.int32)
         step[robot], stop[robot] = OPEN_FLOOR, 0
@@ -127,8 +128,16 @@ class ViewpointDriver(Driver):
         gains = np.zeros(np.array(shape) // _APART + 2, np.float32)
         spots = np.empty((gains.size, _COLUMNS), np.float32)
         _count_near(dead_ends, tried := np.zeros_like(gains))
-        count = _survey(planner.value, planner.step, sight, tried, gains, spots)
+        count = _survey(planner.value, planner.step, sight, self.foresees, tried, gains, spots)
         return planner.value, gains, spots[:count]
+
+    def coarse_layers(self, probing: bool) -> tuple[Costs, Floats]:
+        """For each block of four cells: the cost of driving, and what `_view` reads."""
+        grid = self.pilot.map.grid
+        shape = tuple(-(-side // _COARSE) for side in grid.cells.shape)
+        step, sight = np.empty(shape, np.uint16), np.empty((*shape, 3), np.float32)
+        _coarsen(grid, self.pilot.utility.planner.step, probing, step, sight)
+        return step, sight
 
     def locate(self, action: Any) -> tuple[float, float]:
         """The chosen viewpoint. An unused row stands for the first."""
@@ -172,6 +181,7 @@ def _survey(
     costs: Values,
     step: Costs,
     sight: Floats,
+    is_foreseen: bool,
     tried: Floats,
     gains: Floats,
     spots: Floats,
@@ -189,7 +199,10 @@ def _survey(
                 costs[row, column] * (_COARSE / METRE),
                 tried[row // _APART, column // _APART],
             )
-            spot[_UNSEEN], spot[_UNSURE], spot[_OPEN] = _view(sight, row, column)
+            told = sight[row, column, 0], sight[row, column, 1], sight[row, column, 2]
+            spot[_UNSEEN], spot[_UNSURE], spot[_OPEN] = (
+                told if is_foreseen else _view(sight, row, column)
+            )
             gain = (spot[_UNSEEN] + 0.1 * spot[_UNSURE] + 0.001) / (1 + spot[_TRIED]) ** 3
             spot[_WORTH] = gain / (spot[_COST] + 2) if spot[_COST] > 2 * TOLERANCE else 0
             gains[row // _APART, column // _APART] = gain

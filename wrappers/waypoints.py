@@ -46,8 +46,12 @@ class Driver:
 
     def reset(self) -> None:
         """Start with an empty map, and no waypoint."""
-        self.pilot = Pilot(self.facts, GoalUtility)
+        self.pilot = self.new_pilot()
         self.goal, self._moves_left = (0.0, 0.0), 0
+
+    def new_pilot(self) -> Pilot:
+        """One whose utility is a `GoalUtility`."""
+        return Pilot(self.facts, GoalUtility)
 
     def see(self, observation: Observation) -> bool:
         """Take in each of the env's observations. Says whether it is the agent's turn."""

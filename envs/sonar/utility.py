@@ -1,5 +1,6 @@
 """Section 3's exploration utility on a sonar map: the costs that the planner works with."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from ..common.kernels import hot_kernel
 from .belief.cells import Grid, best_of, is_known, model_of
 from .belief.redrawing import Layers
-from .geometry import CELL, GROWTH
+from .belief.scans import Scan
+from .geometry import CELL, GROWTH, Pose
 from .mapping import MapView
 from .planner import NEVER, STRAIGHT, Costs, Planner, Values
 from .planner.hazards import UNSEEN, Hazards, new_hazards
@@ -19,8 +21,7 @@ METRE = OPEN_FLOOR * STRAIGHT / CELL
 """The cost of a metre of such floor."""
 
 # How many times dearer than open floor a cell is.
-_WALL = 600.0  # where M is 1
-_NEAR_WALL = 0.04  # the share of that which is left once a near scan speaks for the cell
+_NEAR_WALL = 0.04  # the share of a wall's which is left once a near scan speaks for the cell
 _UNKNOWN = 2.0
 _TIGHT, _ROOMY = 2.7, 0.3  # at contact, falling to nothing at this many metres from the body
 _GRAZE, _GRAZING = 29.0, 0.04  # likewise, and rising on without end into the obstacle
@@ -31,6 +32,21 @@ _ENTERABLE = 0.35  # the M below which a cell may be a goal
 _EXPLORED = 64  # the saturated confidence, of 255, from which it is none
 _PER_CONFIDENCE = 0.06 * METRE
 _LAST_RESORT = int(35 * METRE)
+
+
+class Prices(NamedTuple):
+    """How many times dearer than open floor a cell is.
+
+    Attributes:
+        wall: where M is 1.
+        tight: the factor on what a near echo adds.
+        risk, odds: in proportion to M and to its odds, where M is a true chance of collision.
+    """
+
+    wall: float = 600.0
+    tight: float = 1.0
+    risk: float = 0.0
+    odds: float = 0.0
 
 
 class Surroundings(NamedTuple):
@@ -49,8 +65,7 @@ class Utility:
 
     crosses_unknown = False
     """Whether plans may lead through cells that no scan has reached, or only up to them."""
-    risk = 0.0
-    """What L(x) adds in proportion to M, for a map whose M is a true chance of collision."""
+    prices = Prices()
 
     def __init__(self, map: MapView, radius: float = GROWTH) -> None:
         self.map, self.radius = map, float(radius)
@@ -105,6 +120,10 @@ class Utility:
             self._start, self._revision = start, revision
         self.hazards = Hazards(*self.layers[: len(Hazards._fields)])
         self.surroundings = Surroundings(self.grid, self.hazards, self.radius)
+        self.replan()
+
+    def replan(self) -> None:
+        """The same with the layers as they are."""
         self.planner = Planner(*self.costs(0, 0, *self.map.shape))
 
     @property
@@ -120,6 +139,9 @@ class Utility:
         """Try again the goals that were given up, and the places where the robot bumped."""
         self.hazards.given_up[...] = self.hazards.bumps[...] = 0
         self.rebuild()
+
+    def note(self, scans: Callable[[], list[tuple[Pose, Scan]]]) -> None:
+        """Take in the last scans' own readings, of which the map keeps only an average."""
 
     def scanned(self, x: float, y: float) -> None:
         """Follow a scan at (x, y) that the map and the hazards have taken in."""
@@ -140,7 +162,7 @@ class Utility:
         """L(x) and c(x) for a window of the map."""
         step, stop = np.empty((height, width), np.uint16), np.empty((height, width), np.int32)
         ground = self.ground
-        _step_costs(self.surroundings._replace(grid=ground), self.risk, bottom, left, step)
+        _step_costs(self.surroundings._replace(grid=ground), self.prices, bottom, left, step)
         self.stop_costs(bottom, left, stop)
         if not self.crosses_unknown:
             _close_unknown(ground, bottom, left, step)
@@ -158,19 +180,24 @@ def _tightness(gap: float) -> float:
 
 
 @hot_kernel
-def _step_costs(around: Surroundings, risk: float, bottom: int, left: int, step: Costs) -> None:
+def _step_costs(around: Surroundings, prices: Prices, bottom: int, left: int, step: Costs) -> None:
     """L(x): it rises steeply with M but stays finite, since a blurred doorway looks half shut."""
     grid, hazards, radius = around
     for row in range(step.shape[0]):
         for column in range(step.shape[1]):
             cell = np.uintp(bottom + row), np.uintp(left + column)
             model = model_of(grid.cells[cell])
-            dearer = _WALL * max(model - 0.05, 0.0) ** 5 if is_known(grid.cells[cell]) else _UNKNOWN
+            dearer = (
+                prices.wall * max(model - 0.05, 0.0) ** 5
+                if is_known(grid.cells[cell])
+                else _UNKNOWN
+            )
             if hazards.seen_from[cell] != UNSEEN:
                 say = min(max(3 - hazards.seen_from[cell] / 50, 0.0), 1.0)  # it fades beyond 1 m
                 dearer *= 1 - say * (1 - _NEAR_WALL)
-                dearer += say * _tightness(hazards.clearance[cell] / 100 - radius)
-            dearer += risk * model + _BUMP * hazards.bumps[cell]
+                dearer += say * prices.tight * _tightness(hazards.clearance[cell] / 100 - radius)
+            dearer += model * (prices.risk + prices.odds / (1.0003 - model))
+            dearer += _BUMP * hazards.bumps[cell]
             step[row, column] = min(OPEN_FLOOR * (1 + dearer), _DEAREST)
 
 
@@ -195,16 +222,18 @@ def is_enterable(around: Surroundings, cell: tuple[int, int]) -> bool:
 
 
 @hot_kernel
+def is_untried(around: Surroundings, cell: tuple[int, int]) -> bool:
+    """Whether no scan has reached a cell, and it was not given up."""
+    return not (is_known(around.grid.cells[cell]) or around.hazards.given_up[cell])
+
+
+@hot_kernel
 def last_resort(around: Surroundings, cell: tuple[int, int]) -> int:
     """The cost of stopping on a cell that no scan has reached, wherever it is.
 
     When nothing better is left, this sends the robot to try the likeliest gaps in the walls.
     """
-    return (
-        NEVER
-        if is_known(around.grid.cells[cell]) or around.hazards.given_up[cell]
-        else _LAST_RESORT
-    )
+    return _LAST_RESORT if is_untried(around, cell) else NEVER
 
 
 @hot_kernel

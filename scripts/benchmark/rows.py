@@ -115,7 +115,7 @@ def vector() -> list[Row]:
 
 def policies() -> list[Row]:
     """Policies: whole episodes, env included"""
-    targets = {(EXPLORE, "dp"): 1000, (EXPLORE, "lookahead"): 200}
+    targets = {(EXPLORE, "dp"): 1000, (EXPLORE, "lookahead"): 300}
     aruba = do(deciding, HOME, per_episode=True, presence="aruba")
     return [
         *(

@@ -31,7 +31,7 @@ def test_the_users_setting_returns_when_the_last_of_overlapping_blocks_ends():
 
 @pytest.mark.parametrize(
     ("policy", "network"),
-    [("lookahead", "sonar.foresight"), ("ppo", "training.network")],
+    [("lookahead", "sonar.lookahead.foresight"), ("ppo", "training.network")],
 )
 def test_networks_run_on_one_thread(policy, network, monkeypatch):
     seen = set()

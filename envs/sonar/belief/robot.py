@@ -263,6 +263,11 @@ class BeliefView:
         return [mate.pose for mate in self._belief.mates]
 
     @property
+    def mates_scans(self) -> list[Scan]:
+        """Their last scans."""
+        return [BeliefView(mate).scan for mate in self._belief.mates]
+
+    @property
     def trajectory(self) -> NDArray[np.float64]:
         """The present estimate of the pose at the start and after each step."""
         locator = self._belief.locator

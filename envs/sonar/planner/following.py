@@ -51,6 +51,13 @@ class FollowedMap(SonarMap):
         """Whether it still follows the belief's map."""
         return self._source is not None
 
+    def last_scans(self) -> list[tuple[Pose, Scan]]:
+        """The robot's own, and those of any team-mates that share its map."""
+        mates = (
+            zip(self._source.mates, self._source.mates_scans, strict=True) if self._source else ()
+        )
+        return [(self.pose, self.scan), *mates]
+
     def sharp_scan(self) -> Scan | None:
         """The last scan as a prior map sharpens it, if the robot knows where it is in one."""
         return self._source.sharp_scan if self._source and self._source.frame else None

@@ -23,6 +23,7 @@ UNSEEN = 255
 _SURE, _NEARER, _FURTHER = 40, 14, 25
 _AGEING = 2  # each scan that is overruled makes the older one count as this much further off
 _OLDEST = 150
+_ALONE = 0.1  # metres by which such an echo is nearer than both of its neighbours
 
 
 class Hazards(NamedTuple):
@@ -50,19 +51,26 @@ class Echoes(NamedTuple):
     y: Floats
 
 
-def near_echoes(pose: Pose, scan: Scan) -> Echoes:
-    """Cones overlap, so between two beams nothing is nearer than the longer reading."""
+def near_echoes(pose: Pose, scan: Scan, *, likely: bool = False) -> Echoes:
+    """Cones overlap, so between two beams nothing is nearer than the longer reading.
+
+    That narrows every gap by up to a beam on each side. `likely` gives back half of that.
+    """
     x, y = np.empty((2, 2 * len(scan.ranges)), np.float32)
-    count = _place_echoes(pose, scan, Echoes(x, y))
+    count = _place_echoes(pose, scan, Echoes(x, y), likely)
     return Echoes(x[:count], y[:count])
 
 
 @hot_kernel
-def _place_echoes(pose: Pose, scan: Scan, echoes: Echoes) -> int:
+def _place_echoes(pose: Pose, scan: Scan, echoes: Echoes, likely: bool) -> int:
     count, beams = 0, len(scan.ranges)
     for half in range(2 * beams):
-        right, left = half // 2, (half + 1) // 2 % beams
-        distance = max(scan.ranges[right], scan.ranges[left]) * scan.reach
+        beam = half // 2
+        beside = min(scan.ranges[beam - 1], scan.ranges[(beam + 1) % beams])
+        # An echo in one beam alone can be all that soft furniture gives, so it stays.
+        spread = likely and half % 2 == 0 and (beside - scan.ranges[beam]) * scan.reach < _ALONE
+        right, left = (beam - spread) % beams, ((half + 1) // 2 + spread) % beams
+        distance = max(scan.ranges[right], scan.ranges[beam], scan.ranges[left]) * scan.reach
         if scan.measured[right] and scan.measured[left] and distance < min(NEAR + 0.5, scan.reach):
             bearing = pose[2] + half * math.pi / beams
             echoes.x[count] = pose[0] + distance * math.cos(bearing)

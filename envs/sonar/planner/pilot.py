@@ -27,6 +27,8 @@ _RETREAT = 0.2  # metres, after a collision
 _HEADINGS, _PACES = 72, 20  # the moves that are weighed
 _BEARINGS = 120  # the most in a scan that is driven by
 _GAP = 0.03  # metres kept between the body and an echo
+_SQUEEZES, _SHORT = (_GAP, _GAP / 2, 0.0), 8  # the same in a narrow door, and the paces there
+_BLOCKED, _THROUGH = 0.5, 0.7  # shares of a move's worth: to try a squeeze, and to take it
 _TURNING = 1.25  # a turn costs more than its time, which keeps the robot to its goal
 _SAFE_STRIDE = 0.65  # metres within which even soft furniture has echoed
 _VERIFIED = 74  # centimetres; a cell seen from nearer holds no surprise
@@ -73,6 +75,14 @@ class _Plan(NamedTuple):
     value: Values
 
 
+class _Move(NamedTuple):
+    """A turn, a distance, and its worth as a share of the best that ignores the echoes."""
+
+    turn: float
+    distance: float
+    share: float
+
+
 class Pilot:
     """Keeps a plan over the robot's map, and chooses moves that climb the plan's utility.
 
@@ -110,6 +120,7 @@ class Pilot:
         map.see(observation)
         # From afar a narrow door sounds shut. If a prior map knows better, the plan goes by that.
         self.feel(map.pose, map.scan, map.sharp_scan(), collided)
+        self.utility.note(map.last_scans)
         self.utility.follow()
 
     def feel(self, pose: Pose, scan: Scan, lasting: Scan | None, collided: bool) -> None:
@@ -161,13 +172,24 @@ class Pilot:
         if value[self.cell] == NEVER:
             return to_action(0, 0)
         plan = _Plan(utility.grid, utility.hazards, utility.planner.step, value)
-        turn, distance = _best_move(plan, self.pose, self._echoes, self._driving)
+        turn, distance, _ = self._choose_move(plan)
         # Where the plan leads and the sonar shows no way, it only turns, which counts as a stall.
         self._wanted = distance or STRIDE
         measured = self._scan.measured
         if not measured[round(turn / math.tau * len(measured)) % len(measured)]:
             self._wanted = distance = min(distance, blind_stride(self.body))
         return to_action(turn, distance)
+
+    def _choose_move(self, plan: _Plan) -> _Move:
+        """Where the plan leads into a gap that sounds too narrow, it edges in more closely."""
+        move = _best_move(plan, self.pose, self._echoes, self._driving, _GAP, _PACES)
+        if move.share < _BLOCKED:
+            echoes = near_echoes(self.pose, self._scan, likely=True)
+            for gap in _SQUEEZES:
+                squeeze = _best_move(plan, self.pose, echoes, self._driving, gap, _SHORT)
+                if squeeze.share > _THROUGH:
+                    return squeeze
+        return move
 
     def hold_back(self) -> None:
         """Hear that the last move was cut short on purpose, so that it counts as no stall."""
@@ -182,18 +204,20 @@ def _for_driving(scan: Scan) -> Scan:
 
 
 @hot_kernel
-def _best_move(plan: _Plan, pose: Pose, echoes: Echoes, driving: _Driving) -> tuple[float, float]:
-    """Section 3's search for the next action: a turn and a distance."""
+def _best_move(
+    plan: _Plan, pose: Pose, echoes: Echoes, driving: _Driving, gap: float, most: int
+) -> _Move:
+    """Section 3's search for the next action: of `most` paces, and `gap` metres off the echoes."""
     (grid, hazards, step, value), (radius, scan, turning, caution) = plan, driving
     x, y, heading = pose
     here, pace = value[cell_of(grid, x, y)], STRIDE / _PACES
-    least = min(radius + _GAP, clearance_at(x, y, echoes) - 1e-3)
+    least = min(radius + gap, clearance_at(x, y, echoes) - 1e-3)
     best, best_turn, best_distance, wish, wished_turn = 0.0, 0.0, 0.0, 0.0, 0.0
     for index in range(_HEADINGS):
         turn = wrap(index * math.tau / _HEADINGS)
         cos, sin = math.cos(heading + turn), math.sin(heading + turn)
         spent, is_open = METRE * (scan + turning * abs(turn)), True
-        for paces in range(1, _PACES + 1):
+        for paces in range(1, most + 1):
             distance = paces * pace
             at_x, at_y = x + distance * cos, y + distance * sin
             cell = cell_of(grid, at_x, at_y)
@@ -210,4 +234,6 @@ def _best_move(plan: _Plan, pose: Pose, echoes: Echoes, driving: _Driving) -> tu
                 best, best_turn, best_distance = worth, turn, distance
             if worth > wish:
                 wish, wished_turn = worth, turn
-    return (best_turn, best_distance) if best > 0 else (wished_turn, 0.0)
+    if best > 0:
+        return _Move(best_turn, best_distance, best / wish)
+    return _Move(wished_turn, 0.0, 0.0)

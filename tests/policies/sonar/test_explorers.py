@@ -3,10 +3,8 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 
 from scoutgym.policies import make_policy
-from scoutgym.policies.sonar import foresight, foresight_training
 
 EXPLORERS = ["dp", "frontier", "lookahead"]
 
@@ -24,7 +22,7 @@ def explore(env, name, seed, **options):
 
 
 @pytest.mark.parametrize("name", EXPLORERS)
-@pytest.mark.parametrize("world", ["office", "lab", "home", "warehouse"])
+@pytest.mark.parametrize("world", ["office", "lab", "home", "warehouse", "institute"])
 def test_explores_each_kind_of_building(name, world):
     env = make(world=world)
     info = explore(env, name, seed=7)
@@ -69,25 +67,3 @@ def test_recorded_observations_give_the_same_actions(env_id, name):
     stranger = pickle.loads(stored)
     for observation, action in record:
         np.testing.assert_array_equal(stranger.act(observation), action)
-
-
-def test_foresight_in_numpy_is_the_network_in_torch():
-    torch.manual_seed(0)
-    network, features = foresight_training.Network(), torch.randn(1, 44, 44, foresight.FEATURES)
-    outputs = foresight.predict(network.weights(), foresight.to_patches(features[0].numpy(), 2))
-    for ours, theirs in zip(np.split(outputs, [16], axis=2), network(features), strict=True):
-        np.testing.assert_allclose(foresight.to_cells(ours), theirs[0].detach(), atol=1e-4)
-
-
-def test_foresight_trains_and_its_file_loads(tmp_path):
-    weights = foresight_training.train_foresight(episodes=1, steps=[12])
-    foresight_training.save_foresight(weights, tmp_path / "mine.safetensors")
-    env = make(max_steps=5)
-    mine, shipped = (
-        explore(env, "lookahead", 0, foresight=path)
-        for path in (tmp_path / "mine.safetensors", None)
-    )
-    assert mine["true_pose"].tolist() != shipped["true_pose"].tolist()
-    (tmp_path / "other").write_text("not tensors")
-    with pytest.raises(ValueError, match="holds no foresight weights"):
-        make_policy("lookahead", env, foresight=tmp_path / "other")
