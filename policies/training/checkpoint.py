@@ -64,7 +64,7 @@ def find_checkpoint(folder: Path, wanted: dict[str, Any]) -> Checkpoint | None:
 
 
 def _choices(description: dict[str, Any]) -> dict[str, Any]:
-    recipe = {"network": "default", **description["recipe"], "steps": None}
+    recipe = {"network": "default", "foresight": False, **description["recipe"], "steps": None}
     settings = recipe.pop("settings")
     keywords = {f"the env's {name}": value for name, value in description["keywords"].items()}
     return {"the env": description["env"]} | keywords | recipe | settings

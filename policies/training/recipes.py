@@ -24,6 +24,7 @@ _TUNABLE = (
     "envs",
     "seed",
     "utility",
+    "foresight",
     "width",
     "half_life",
     "reward_scale",
@@ -45,6 +46,7 @@ class Recipe:
         envs: how many run side by side.
         seed: of the network and of the training episodes.
         utility: whether the compact observation holds the planner's utility.
+        foresight: whether the agent sees `lookahead`'s forecast in place of the map.
         width: units in each hidden layer.
         half_life: simulated seconds after which a reward counts half.
         reward_scale: the factor that brings discounted returns to about 1.
@@ -62,6 +64,7 @@ class Recipe:
     envs: int
     seed: int = 0
     utility: bool = False
+    foresight: bool = False
     width: int = 32
     half_life: float
     reward_scale: float
@@ -84,6 +87,13 @@ class Recipe:
         check_flag("utility", self.utility)
         if self.utility and self.actions not in ("discrete", "continuous"):
             raise ValueError("utility applies only to discrete and continuous sonar actions.")
+        check_flag("foresight", self.foresight)
+        is_plain = self.task == "explore" and self.network != "cnn" and not self.utility
+        if self.foresight and (self.actions == "continuous" or not is_plain):
+            raise ValueError(
+                "foresight is for exploring with discrete or waypoint actions. "
+                "It takes the place of the cnn and of the utility."
+            )
         if self.utility and self.network == "cnn":
             raise ValueError("The cnn sees the env's own observation, which has no utility.")
         check_number("width", self.width, 1, MAX_WIDTH, whole=True)
@@ -155,6 +165,17 @@ _PPO = {
         settings=_ppo(48, 384, 4, 2e-3, gae_lambda=0.8, ent_coef=0.0),
     ),
 }
+_FORESEEING = {  # a forecast is dear to make, and quick to learn from
+    "discrete": {
+        "steps": 400_000,
+        "envs": 32,
+        "width": 48,
+        "half_life": 100,
+        "stagger": 100,
+        "n_epochs": 4,
+    },
+    "waypoint": {"steps": 50_000, "envs": 24, "n_steps": 32, "batch_size": 192},
+}
 _REPLAY = {"buffer_size": 100_000, "learning_starts": 2_000, "batch_size": 256, "train_freq": 1}
 _OFF_POLICY = {
     "dqn": _REPLAY | {"learning_rate": 1e-3, "target_update_interval": 2_000},
@@ -189,5 +210,7 @@ def make_recipe(
         recipe = replace(recipe, steps=500_000, envs=32, settings=_OFF_POLICY[algorithm])
     if changes.get("network") == "cnn":  # it has to learn what the compact observation is told
         recipe = replace(recipe, steps=3 * recipe.steps)
+    if changes.get("foresight") and algorithm == "ppo":
+        changes = _FORESEEING.get(actions, {}) | changes
     fields = {name: changes.pop(name) for name in _TUNABLE if name in changes}
     return replace(recipe, **fields, settings=recipe.settings | changes)

@@ -17,6 +17,8 @@ from ...wrappers.discrete import DISTANCES, Moves, VectorDiscreteActions
 from ...wrappers.sonar import Lens, VectorLensWrapper, ring_of
 from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, ViewpointDriver
 from ..base import Policy
+from ..sonar.lookahead import lens
+from ..sonar.lookahead.choices import ForesightDriver, VectorForesightActions
 from .network import Layout
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ def layout_of(recipe: "Recipe") -> Layout:
     """How the wrapped observation divides into items."""
     if recipe.actions == "waypoint":
         return Layout(HEAD, FEATURES)
+    if recipe.foresight:
+        return Layout(lens.HEAD, lens.FEATURES, len(DISTANCES), BEAMS)
     if recipe.network == "cnn":
         return Layout(1 + 3 * (recipe.task == "navigate"), 2, len(DISTANCES), BEAMS, has_map=True)
     head, features = compact_shape(goal=recipe.task == "navigate", utility=recipe.utility)
@@ -57,7 +61,9 @@ class _VectorFlat(VectorLensWrapper):
 def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
     """`envs` with the recipe's observations and actions."""
     if recipe.actions == "waypoint":
-        return VectorViewpointActions(envs)
+        return (VectorForesightActions if recipe.foresight else VectorViewpointActions)(envs)
+    if recipe.foresight:
+        return VectorDiscreteActions(lens.VectorForesightObservation(envs))
     if recipe.network == "cnn":
         return VectorDiscreteActions(_VectorFlat(envs))
     envs = VectorCompactObservation(envs, utility=recipe.utility)
@@ -77,6 +83,7 @@ class MovePolicy(Policy):
         kind: Any = (
             _FlatLens if recipe.network == "cnn" else partial(CompactLens, utility=recipe.utility)
         )
+        kind = lens.ForesightLens if recipe.foresight else kind
         self.lens = kind(env.unwrapped.observation_space, self.map, facts.body.radius)
         self.memory = agent.new_memory(1)
         self.moves = Moves() if recipe.actions == "discrete" else None
@@ -102,7 +109,8 @@ class WaypointPolicy(Policy):
     ) -> None:
         super().__init__(env, seed)
         self.agent, self.deterministic = agent, deterministic
-        self.driver = ViewpointDriver(env.unwrapped.observation_space, Facts.of(env))
+        kind = ForesightDriver if agent.recipe.foresight else ViewpointDriver
+        self.driver = kind(env.unwrapped.observation_space, Facts.of(env))
 
     @property
     def pilot(self) -> Pilot:

@@ -63,7 +63,8 @@ def test_the_explorers_keep_up_with_dp():
 @pytest.mark.parametrize("name", shipped.NAMES)
 def test_a_shipped_agent_is_small_and_came_from_the_tuned_recipe(name):
     agent = getattr(shipped, name)
-    assert agent.recipe == make_recipe(agent.recipe.task, actions=agent.recipe.actions)
+    task, actions, foresight = agent.recipe.task, agent.recipe.actions, agent.recipe.foresight
+    assert agent.recipe == make_recipe(task, actions=actions, foresight=foresight)
     assert "presence" not in agent.keywords
     assert agent.curve[-1]["steps"] >= agent.recipe.steps
     assert sum(path.stat().st_size for path in (shipped.FOLDER / name).iterdir()) < 10**6
