@@ -94,13 +94,13 @@ def _example(
     return Example(features, standable, gain.astype(np.float16), aside, unseen)
 
 
-def _quarters(cells: NDArray[Any]) -> Floats:
+def _quarters(cells: NDArray[Any]) -> NDArray[Any]:
     """The mean of each block."""
     rows = cells[::2].astype(np.float32) + cells[1::2]
     return (rows[:, ::2] + rows[:, 1::2]) / 4
 
 
-def _metres(passable: Mask, sources: Mask) -> NDArray[np.float64]:
+def _metres(passable: Mask, sources: Mask) -> NDArray[Any]:
     """The way from each block to the nearest source."""
     planner = Planner(passable.astype(np.uint16), np.where(sources, 0, NEVER).astype(np.int32))
     planner.propagate()

@@ -126,7 +126,7 @@ def _look_around(
             )
             if not is_on(grid, cell[0], cell[1]):
                 break
-            chance = 1 - model_of(guesses.cells[cell])
+            chance = 1 - float(model_of(guesses.cells[cell]))
             gain = _squash(chance * guesses.gain[cell], 2.0)
             _keep_best(row, BEYOND + _band(pace, _BEYOND_TO), gain)
             light = min(light, max(chance, 0.8 * guesses.driven[cell], 0.9 * (pace < 2)))

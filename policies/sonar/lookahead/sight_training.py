@@ -1,6 +1,7 @@
 """Training the network of `sight` on scans from random poses. This module needs torch."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -69,9 +70,10 @@ def _scans(variety: Variety, rng: np.random.Generator) -> tuple[Floats, Floats, 
 @hot_kernel
 def _measure(episode: Episode, poses: Doubles, metres: Floats, depths: Floats) -> None:
     robot, scan, rays = episode.robot, episode.belief.scan, new_rays()
+    sonar: Any = robot.sensor
     for index in range(len(poses)):
         pose = poses[index, 0], poses[index, 1], poses[index, 2]
-        measure(episode.scene, robot.sensor, pose, robot.noise, rays, scan, robot.ranges)
+        measure(episode.scene, sonar, pose, robot.noise, rays, scan, robot.ranges)
         for beam in range(BEAMS):
             metres[index, beam] = scan.ranges[beam] * scan.reach
         for ray in range(BEAMS * SPLIT):

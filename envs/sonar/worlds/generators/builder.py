@@ -50,7 +50,7 @@ class Builder:
         self.slanted = self.random() < 0.3
         # A slanted wall one cell thick would hold together at its corners only.
         self.wall = 2 if self.slanted or self.random() < 0.3 else 1
-        self.doors = 8 + self.wall, 11  # slanting takes a little off
+        self.doors: tuple[int, int] = 8 + self.wall, 11  # slanting takes a little off
         self.furnishing = furniture.OFFICE
 
     def between(self, low: int, high: int) -> int:

@@ -94,4 +94,5 @@ def _offices(builder: Builder, area: float) -> Cells:
         builder.wall,
     )
     lay_out_offices(builder, cells)[wall:-wall, :wall] = FREE
-    return cells & 3
+    cells &= 3
+    return cells
