@@ -23,19 +23,22 @@ from .workloads import (
     resetting,
     stepping,
     stepping_within,
+    team_stepping,
     thinking,
     vector_memory,
     vector_stepping,
 )
-from .yardsticks import CARTPOLE, IR_SIM, JAXNAV
+from .yardsticks import CARTPOLE, IR_SIM, IR_SIM_LIDAR, JAXNAV, JAXNAV_LIDAR
 
 EXPLORE, NAVIGATE = "SonarExplore-v0", "SonarNavigate-v0"
+LIDAR, TEAM = "LidarExplore-v0", "TeamExplore-v0"
 HOME, CARE_SITE = "HomeInteraction-v0", "CareSiteInteraction-v0"
 TASKS = {"explore": EXPLORE, "navigate": NAVIGATE, "home": HOME, "care-site": CARE_SITE}
 LARGE = 46_450
 """The paper's 500,000 sq ft, in m²."""
 
 OFFICE = Row("office", do(stepping, EXPLORE), target=30, yardstick=IR_SIM)
+LIDAR_OFFICE = Row("lidar office", do(stepping, LIDAR), target=10, yardstick=IR_SIM)
 
 
 def sonar() -> list[Row]:
@@ -65,6 +68,44 @@ def sonar() -> list[Row]:
         *(Row(name, do(stepping, EXPLORE, **on), yardstick=OFFICE) for name, on in options.items()),
         Row("body=pioneer", do(stepping, EXPLORE, body="pioneer"), target=0.75, yardstick=OFFICE),
         Row("position_control=True", corrected, target=2, yardstick=IR_SIM),
+    ]
+
+
+def lidar() -> list[Row]:
+    """Lidar: random steps, with resets"""
+    options = {
+        "willow": {"world": "willow"},
+        "1,080 rays to 30 m": {"rays": 1080, "max_range": 30},
+        "position control": {"odometry": "drift", "position_control": True},
+    }
+    batch = do(vector_stepping, LIDAR, 256)
+    return [
+        LIDAR_OFFICE,
+        Row("lidar office, like for like", do(stepping, LIDAR), yardstick=IR_SIM_LIDAR),
+        *(
+            Row(f"lidar, {name}", do(stepping, LIDAR, **on), yardstick=LIDAR_OFFICE)
+            for name, on in options.items()
+        ),
+        Row("256 lidar offices", batch, yardstick=JAXNAV_LIDAR, wall=True, warm_up=False),
+        Row("lidar: frontier", do(deciding, LIDAR, "frontier")),
+    ]
+
+
+def teams() -> list[Row]:
+    """Teams: each robot's random steps in offices, with resets; and a policy's steps for four"""
+    return [
+        *(Row(f"{n} robots", do(team_stepping, n), target=0.8, yardstick=OFFICE) for n in (4, 32)),
+        *(
+            Row(
+                f"{n} lidar robots",
+                do(team_stepping, n, sensor="lidar"),
+                "steps/s",
+                0.8,
+                LIDAR_OFFICE,
+            )
+            for n in (4, 32)
+        ),
+        *(Row(f"team: {name}", do(deciding, TEAM, name)) for name in ("assign", "frontier")),
     ]
 
 
@@ -247,7 +288,7 @@ def cold() -> list[Row]:
 GROUPS: dict[str, Callable[[], list[Row]]] = {
     group.__name__: group
     for group in (
-        *(sonar, wrappers, interaction, vector, policies, planning),
+        *(sonar, lidar, teams, wrappers, interaction, vector, policies, planning),
         *(loading, resets, drawing, start, commands, training, sharing, cold),
     )
 }

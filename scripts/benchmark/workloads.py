@@ -47,6 +47,12 @@ def stepping(env: str, *wrappers: Any, **keywords: Any) -> Work:
     return work
 
 
+def team_stepping(robots: int, **keywords: Any) -> Work:
+    """The same for a team, counting each robot's steps."""
+    episode: Any = stepping("TeamExplore-v0", robots=robots, **keywords)
+    return lambda: robots * episode()
+
+
 def stepping_within(env: str, **keywords: Any) -> Work:
     """Random actions in an episode that is too long to time whole."""
     made = make_env(env, max_steps=10**9, **keywords)

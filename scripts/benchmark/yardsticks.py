@@ -18,20 +18,20 @@ from .timing import Row, Work
 from .workloads import stepping
 
 
-def make_ir_sim() -> Any:
-    """ir-sim, headless: a differential robot with 24 noisy rays, a 200 × 200 map, and fog."""
+def make_ir_sim(rays: int = 24, reach: float = 3.2) -> Any:
+    """ir-sim, headless: a differential robot with noisy rays, a 200 × 200 map, and fog."""
     require_extra("benchmark", "irsim")
     from PIL import Image
 
     with redirect_stdout(io.StringIO()):  # it reports each window system that it does not find
         import irsim
 
-    lidar = {"name": "lidar2d", "number": 24, "range_max": 3.2, "noise": True, "std": 0.03}
+    lidar = {"name": "lidar2d", "number": rays, "range_max": reach, "noise": True, "std": 0.03}
     robot = {
         "kinematics": {"name": "diff"},
         "shape": {"name": "circle", "radius": 0.2},
         "state": [10, 10, 0],
-        "sensors": [lidar | {"angle_range": 2 * np.pi * 23 / 24}],
+        "sensors": [lidar | {"angle_range": 2 * np.pi * (rays - 1) / rays}],
     }
     with TemporaryDirectory() as folder:
         image, settings = Path(folder, "hall.png"), Path(folder, "world.yaml")
@@ -42,9 +42,9 @@ def make_ir_sim() -> Any:
         return irsim.make(str(settings), headless=True, log_level="CRITICAL", seed=0)
 
 
-def ir_sim() -> Work:
+def ir_sim(rays: int = 24, reach: float = 3.2) -> Work:
     """Random speeds and turns in ir-sim."""
-    env, rng = make_ir_sim(), np.random.default_rng(0)
+    env, rng = make_ir_sim(rays, reach), np.random.default_rng(0)
 
     def work() -> int:
         actions = rng.uniform([0, -1], [1, 1], (100, 2))
@@ -57,8 +57,8 @@ def ir_sim() -> Work:
     return work
 
 
-def jaxnav(envs: int = 1024) -> Work:
-    """Random actions in a batch of JaxNav: 24 rays in 11 × 11 cells, and no map.
+def jaxnav(rays: int = 24, reach: float = 3.2, envs: int = 1024) -> Work:
+    """Random actions in a batch of JaxNav: rays in 11 × 11 cells, and no map.
 
     It never resets, which is its best case.
     """
@@ -68,7 +68,9 @@ def jaxnav(envs: int = 1024) -> Work:
     with redirect_stdout(io.StringIO()):  # which it would otherwise replace for good
         jax, module = import_module("jax"), import_module("jaxmarl.environments.jaxnav")
     with warnings.catch_warnings(action="ignore"):  # about its own default settings
-        env = module.JaxNav(num_agents=1, lidar_num_beams=24, lidar_max_range=3.2, map_params=grid)
+        env = module.JaxNav(
+            num_agents=1, lidar_num_beams=rays, lidar_max_range=reach, map_params=grid
+        )
         keys = jax.random.split(jax.random.key(0), envs)
         step, (_, state) = jax.jit(jax.vmap(env.step_env)), jax.jit(jax.vmap(env.reset))(keys)
     actions = [{env.agents[0]: jax.numpy.asarray(move, "float32")} for move in moves]
@@ -115,4 +117,6 @@ def rooms(side: int, room: int) -> NDArray[np.bool_]:
 
 IR_SIM = Row("ir-sim", ir_sim)
 JAXNAV = Row("JaxNav", jaxnav, wall=True)
+IR_SIM_LIDAR = Row("ir-sim, 360 rays", partial(ir_sim, 360, 8.0))
+JAXNAV_LIDAR = Row("JaxNav, 360 rays", partial(jaxnav, 360, 8.0), wall=True)
 CARTPOLE = Row("CartPole-v1", partial(stepping, "CartPole-v1"))
