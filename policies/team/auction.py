@@ -10,7 +10,7 @@ from ...envs.common.kernels import hot_kernel
 from ...envs.sonar.geometry import CELL
 from ...envs.sonar.planner import NEVER, Costs, Planner, Values
 from ...envs.sonar.utility import METRE, OPEN_FLOOR
-from .doors import DOOR
+from .doors import DOOR, NOOK
 
 Cell = tuple[int, int]
 Cells = NDArray[np.int64]
@@ -19,12 +19,13 @@ Metres = NDArray[np.float64]
 BLOCK = 3
 """The side of a coarse cell, in the map's."""
 _TIGHT, _WALL, _SOLID = 24, 400, 1500  # values of L(x)
-_POOR, _PLENTY, _DOOR = 15.0, 60, 0.0  # the price of a goal that shows less than plenty; of a door
-_LAST_RESORT = 30.0  # the highest price of a goal
+_POOR, _PLENTY = 15.0, 60  # the price of a goal that shows nothing; what one shows that has none
+_DOOR, _NOOK = 0.0, 18.0  # the prices of notches
+_LAST_RESORT = 45.0  # the highest price of a goal
 _CROWDING, _ROOM = 15.0, 7.0  # the price of another robot's goal, which fades within that distance
 _LOYALTY, _SAME = 6.0, 3.0  # what a robot's last goal is worth, likewise
 _TRESPASS = 0.5  # the price of each metre by which another robot is nearer
-_SOLITUDE, _ALONE = 0.45, 25.0  # what each metre from all others is worth, up to that many
+_SOLITUDE, _ALONE = 0.3, 20.0  # what each metre from all others is worth, up to that many
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
 
@@ -59,7 +60,8 @@ def deal(planner: Planner, robots: list[Cell], last: list[Cell | None]) -> list[
     goals = np.column_stack(np.divmod(coarse.spot.flat[blocks], planner.shape[1]))
     points, stops = goals @ (CELL, 1j * CELL), coarse.stop.flat[blocks]
     poor = _POOR * np.maximum(1 - coarse.sight.flat[blocks] / _PLENTY, 0)
-    prices = metres + np.where(stops == DOOR, _DOOR, np.minimum(stops / METRE + poor, _LAST_RESORT))
+    prices = np.select([stops == DOOR, stops == NOOK], [_DOOR, _NOOK], stops / METRE + poor)
+    prices = metres + np.minimum(prices, _LAST_RESORT)
     for robot, goal in enumerate(last):
         if goal:
             prices[robot] -= _LOYALTY * _fading(np.abs(points - complex(*goal) * CELL), _SAME)

@@ -4,15 +4,16 @@ import numpy as np
 
 from ...envs.common.kernels import hot_kernel
 from ...envs.sonar.belief.cells import Grid, confidence_of, model_of
-from ...envs.sonar.planner import Values
-from ...envs.sonar.utility import Surroundings
+from ...envs.sonar.planner import NEVER, Values
+from ...envs.sonar.utility import METRE, Surroundings
 from ..sonar.frontier import Frontier
 
-DOOR = 1
-"""The cost of stopping in what may be a door. No other goal has it."""
-# Seven in ten of the notches that these find in the training plans lead somewhere.
+DOOR, NOOK = 1, int(11 * METRE)
+"""The costs of stopping in a notch in a straight wall, and in any other. No other goal has them.
+In the training plans, seven in ten of the first kind lead somewhere, and one in four of the second."""
 _OPEN, _NOTCH, _WALL = 0.06, (0.1, 0.5), 0.6  # levels of M
 _FAINT = 0.2  # cumulative confidence
+_THIN, _THICKEST = 4, 6  # cells
 _TRIED = 40  # centimetres from which a notch has been heard well enough
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
@@ -25,7 +26,7 @@ class Openings(Frontier.Field):
     """
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
-        """Those of `frontier`, and `DOOR` in each notch."""
+        """Those of `frontier`, and `DOOR` or `NOOK` in each notch."""
         super().stop_costs(bottom, left, stop)
         if not self.map.settings.lidar:
             _mark_notches(self.surroundings, bottom, left, stop)
@@ -40,23 +41,25 @@ def _mark_notches(around: Surroundings, bottom: int, left: int, stop: Values) ->
             if hazards.seen_from[cell] < _TRIED or hazards.given_up[cell]:
                 continue
             if _NOTCH[0] < model_of(grid.cells[cell]) < _NOTCH[1]:
+                here = row - bottom, column - left
                 for turn in range(len(_TURNS)):
-                    if _is_notch(grid, cell, turn):
-                        stop[row - bottom, column - left] = DOOR
+                    cost = _notch_cost(grid, cell, turn)
+                    stop[here] = DOOR if cost == DOOR else min(cost, stop[here])
 
 
 @hot_kernel
-def _is_notch(grid: Grid, cell: tuple[int, int], turn: int) -> bool:
-    """Whether there is wall to both sides, open floor along it, and next to nothing ahead."""
-    for side in (-1, 1):
-        if model_of(_word(grid, cell, turn, 0, 5 * side)) < _WALL:
-            return False
-        if model_of(_word(grid, cell, turn, -7, 9 * side)) > _OPEN:
-            return False
-    is_thin = False
-    for ahead in range(1, 5):
-        is_thin |= confidence_of(grid, _word(grid, cell, turn, ahead, 0)) < _FAINT
-    return bool(is_thin and model_of(_word(grid, cell, turn, -3, 0)) < 2 * _NOTCH[0])
+def _notch_cost(grid: Grid, cell: tuple[int, int], turn: int) -> int:
+    """A notch has wall to both sides, floor behind, and only a thin wall ahead."""
+    for side in (-5, 5):
+        if model_of(_word(grid, cell, turn, 0, side)) < _WALL:
+            return NEVER
+    if model_of(_word(grid, cell, turn, -3, 0)) > 2 * _NOTCH[0]:
+        return NEVER
+    along = max(model_of(_word(grid, cell, turn, -7, -9)), model_of(_word(grid, cell, turn, -7, 9)))
+    for ahead in range(1, _THICKEST + 1):
+        if confidence_of(grid, _word(grid, cell, turn, ahead, 0)) < _FAINT:
+            return DOOR if ahead <= _THIN and along < _OPEN else NOOK
+    return NEVER
 
 
 @hot_kernel
