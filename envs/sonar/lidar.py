@@ -59,8 +59,8 @@ class SensorSettings(ExploreSettings):
             object.__setattr__(self, "mapper", "log-odds" if self.layout else "networks")
         if self.layout:
             check_choice("mapper for a lidar", self.mapper, ["log-odds"])
-        if self.layout and self.position_control == "paper":
-            raise ValueError('position_control="paper" needs a sonar. Give a lidar True.')
+            if self.position_control == "paper":
+                raise ValueError('position_control="paper" needs a sonar. Give a lidar True.')
 
     @cached_property
     def layout(self) -> LidarLayout | None:

@@ -91,10 +91,8 @@ def _advance(episodes: list[Episode], first: int, robots: Robots, total: Any) ->
             (motion, driven, _, collided), scans = _move_by(body, plans[robot]), robots.scans[robot]
             made = Move(motion, driven, seconds, collided)
             count = _gather(places, robot, reach + _OUTREACH, discs, len(leader.scene.discs))
-            scene, scan = (
-                Scene(leader.scene.terrain, discs[:count]),
-                Scan(scans[0], scans[1], reach),
-            )
+            scene = Scene(leader.scene.terrain, discs[:count])
+            scan = Scan(scans[0], scans[1], reach)
             take_reading(episodes[first + robot], scene, made, robots.reports[robot], scan)
         _discount_mates(robots, believed, body.radius, reach)
     total["needs_locating"] = leader.belief.has_locator and not total["needs_locating"]
@@ -126,11 +124,10 @@ def _move_all(
         turning = max(turning, step_seconds(body, turn, 0.0)[0])
     walk(terrain, people, turning, places, body.radius, noise)
     for robot, plan in enumerate(plans):
-        leg, place, turn = legs[robot], places[robot], plan["turn"] + plan["askew"]
+        leg, place = legs[robot], places[robot]
+        turn, distance = plan["turn"] + plan["askew"], plan["distance"] * plan["stretch"]
         leg["x"], leg["y"] = place[0], place[1]
-        plan["driven"] = move(
-            leader.scene, place, body.radius, turn, plan["distance"] * plan["stretch"]
-        )
+        plan["driven"] = move(leader.scene, place, body.radius, turn, distance)
         leg["cos"], leg["sin"] = math.cos(place[2]), math.sin(place[2])
         leg["start"] = step_seconds(body, plan["turn"], 0.0)[0] * body.speed
         leg["end"] = leg["start"] + plan["driven"]
@@ -172,11 +169,8 @@ def _discount_mates(
 ) -> None:
     """Work out what is lasting of each reading. The estimates were those `before` the move."""
     for robot, report in enumerate(robots.reports):
-        scans, pose, hit_wall = (
-            robots.scans[robot],
-            pose_of(report["estimate"]),
-            report["collision"][0] > 0,
-        )
+        scans, pose = robots.scans[robot], pose_of(report["estimate"])
+        hit_wall = report["collision"][0] > 0
         for beam in range(scans.shape[1]):
             scans[2, beam], scans[3, beam] = scans[0, beam], scans[1, beam]
         for other in range(len(before)):
@@ -185,9 +179,8 @@ def _discount_mates(
             if other != robot and squared < (reach + 2 * radius + _OUTREACH) ** 2:
                 seen = relative(pose, mate)
                 leave_out(seen, radius, Scan(scans[2], scans[3], reach))
-                hit_wall = hit_wall and not came_close(
-                    relative(pose, pose_of(before[other])), seen, radius
-                )
+                if hit_wall and came_close(relative(pose, pose_of(before[other])), seen, radius):
+                    hit_wall = False
         robots.hit_wall[robot] = hit_wall
 
 
@@ -196,15 +189,11 @@ def _add_up(robots: Robots, total: Any, steps: int) -> None:
     """The team's report, and each robot's share. Time is paid for once, in equal parts."""
     reports, size = robots.reports, len(robots.reports)
     total["time"], total["truncated"] = reports[0]["time"], reports[0]["truncated"]
-    total["reward_time"], total["terminated"], total["needs_room"] = (
-        reports[0]["reward_time"],
-        False,
-        False,
-    )
-    total["reward_gain"] = total["reward_collision"] = total["reward_finish"] = 0.0
+    total["reward_time"] = reports[0]["reward_time"]
+    total["terminated"] = total["needs_room"] = False
+    total["reward"] = total["reward_gain"] = total["reward_collision"] = total["reward_finish"] = 0
     total["distance"] = total["pose_error"] = total["collisions"] = 0
     spared = total["reward_time"] * (size - 1) / size
-    total["reward"] = 0.0
     for robot, report in enumerate(reports):
         total["reward_gain"] += report["reward_gain"]
         total["reward_collision"] += report["reward_collision"]
@@ -216,4 +205,4 @@ def _add_up(robots: Robots, total: Any, steps: int) -> None:
         total["needs_room"] |= report["needs_room"]
         robots.shares[robot] = report["reward"] - spared if steps else 0.0
         total["reward"] += robots.shares[robot]
-        report["earned"] = 0.0
+        report["earned"] = 0.0  # the team keeps the sum

@@ -10,7 +10,7 @@ from ..sonar.frontier import Frontier
 
 DOOR, NOOK = 1, int(11 * METRE)
 """The costs of stopping in a notch in a straight wall, and in any other. No other goal has them.
-In the training plans, seven in ten of the first kind lead somewhere, and one in four of the second."""
+In the training plans, seven in ten of the first kind lead somewhere, and far fewer of the rest."""
 _OPEN, _NOTCH, _WALL = 0.06, (0.1, 0.5), 0.6  # levels of M
 _FAINT = 0.2  # cumulative confidence
 _THIN, _THICKEST = 4, 6  # cells
