@@ -1,6 +1,6 @@
 """Dealing out goals, on a coarse copy of the plan's costs. Prices are in metres of open floor."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ _CROWDING, _ROOM = 15.0, 7.0  # the price of another robot's goal, which fades w
 _LOYALTY, _SAME = 6.0, 3.0  # what a robot's last goal is worth, likewise
 _TRESPASS = 0.5  # the price of each metre by which another robot is nearer
 _SOLITUDE, _ALONE = 0.3, 20.0  # what each metre from all others is worth, up to that many
+_NEARBY, _HANDY, _ENOUGH = 75, 25.0, 8  # blocks to each side; metres; good goals within those
+_UNREACHED = NEVER / METRE
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
 
@@ -49,29 +51,55 @@ class _Blocks(NamedTuple):
 def deal(planner: Planner, robots: list[Cell], last: list[Cell | None]) -> list[Errand | None]:
     """An errand for each robot that can reach a goal. `last` are their goals until now."""
     shape = planner.shape[0] // BLOCK, planner.shape[1] // BLOCK
-    coarse = _Blocks(np.empty(shape, np.uint16), *np.zeros((3, *shape), np.int32))
+    stop, (spot, sight) = np.full(shape, NEVER, np.int32), np.empty((2, *shape), np.int32)
+    coarse = _Blocks(np.zeros(shape, np.uint16), stop, spot, sight)
     _coarsen(planner.step, planner.stop, coarse)
-    fields = [_spread(coarse.step, (row // BLOCK, column // BLOCK)) for row, column in robots]
-    is_reached = np.min([field.value for field in fields], axis=0) < NEVER
-    blocks = np.flatnonzero(is_reached & (coarse.stop < NEVER))
-    if not len(blocks):
+    blocks = np.column_stack(np.divmod(np.flatnonzero(coarse.stop < NEVER), shape[1]))
+    stops, poor = coarse.stop[*blocks.T], _POOR * _fading(coarse.sight[*blocks.T], _PLENTY)
+    waits = np.select([stops == DOOR, stops == NOOK], [_DOOR, _NOOK], stops / METRE + poor)
+    fields = [_Field(coarse.step, cell, blocks, waits < _POOR / 2) for cell in robots]
+    metres = np.array([field.metres for field in fields])
+    if not (is_reached := metres.min(axis=0, initial=np.inf) < _UNREACHED).any():
         return [None] * len(robots)
-    metres = np.array([field.value.flat[blocks] for field in fields]) * (BLOCK / METRE)
-    goals = np.column_stack(np.divmod(coarse.spot.flat[blocks], planner.shape[1]))
-    points, stops = goals @ (CELL, 1j * CELL), coarse.stop.flat[blocks]
-    poor = _POOR * np.maximum(1 - coarse.sight.flat[blocks] / _PLENTY, 0)
-    prices = np.select([stops == DOOR, stops == NOOK], [_DOOR, _NOOK], stops / METRE + poor)
-    prices = metres + np.minimum(prices, _LAST_RESORT)
+    blocks, metres = blocks[is_reached], metres[:, is_reached]
+    goals = np.column_stack(np.divmod(coarse.spot[*blocks.T], planner.shape[1]))
+    points, prices = goals @ (CELL, 1j * CELL), metres + waits[is_reached].clip(max=_LAST_RESORT)
     for robot, goal in enumerate(last):
         if goal:
             prices[robot] -= _LOYALTY * _fading(np.abs(points - complex(*goal) * CELL), _SAME)
 
-    errands = []
+    errands: list[Errand | None] = [None] * len(robots)
     for robot, goal in enumerate(_auction(prices + _territory(metres), metres, points)):
-        way = fields[robot].path(*divmod(blocks[goal], shape[1]))
-        path = np.vstack((robots[robot], way[-2:0:-1] * BLOCK + BLOCK // 2, goals[goal]))
-        errands.append(Errand(path, metres[robot, goal]) if len(way) else None)
+        if metres[robot, goal] < _UNREACHED:
+            way = fields[robot].way_to(blocks[goal])[1:-1] * BLOCK + BLOCK // 2
+            errands[robot] = Errand(
+                np.vstack((robots[robot], way, goals[goal])), metres[robot, goal]
+            )
     return errands
+
+
+class _Field:
+    """The ways from a robot to the `goals`. To save time in a large building, it looks only nearby
+    while enough of those there are `good`."""
+
+    def __init__(self, step: Costs, robot: Cell, goals: Cells, good: NDArray[np.bool_]) -> None:
+        source = np.floor_divide(robot, BLOCK)
+        for span in (_NEARBY, max(step.shape)):
+            self._corner = np.maximum(source - span, 0)
+            costs = step[*map(slice, self._corner, source + span)].copy()
+            stop, start = np.full(costs.shape, NEVER, np.int32), tuple(source - self._corner)
+            stop[start], costs[start] = 0, costs[start] or OPEN_FLOOR
+            self._planner = Planner(costs, stop)
+            self._planner.propagate()
+            # The planner's rim is out of reach, and stands for all beyond it.
+            cells = (goals - self._corner).clip(0, np.subtract(costs.shape, 1))
+            self.metres: Metres = self._planner.value[*cells.T] * (BLOCK / METRE)
+            if costs.shape == step.shape or np.count_nonzero(self.metres[good] < _HANDY) >= _ENOUGH:
+                break
+
+    def way_to(self, goal: Cells) -> Cells:
+        """The blocks from the robot's to one that it reaches."""
+        return self._planner.path(*goal - self._corner)[::-1] + self._corner
 
 
 def _territory(metres: Metres) -> Metres:
@@ -96,17 +124,8 @@ def _auction(prices: Metres, metres: Metres, points: NDArray[np.complex128]) -> 
     return chosen[linear_sum_assignment(metres[:, chosen] ** 1.5 - np.eye(len(chosen)))[1]]
 
 
-def _fading(metres: Metres, reach: float) -> Metres:
-    return np.maximum(1 - metres / reach, 0)
-
-
-def _spread(step: Costs, source: Cell) -> Planner:
-    """The cost of the way between `source` and every block."""
-    stop = np.full(step.shape, NEVER, np.int32)
-    stop[source], step[source] = 0, step[source] or OPEN_FLOOR
-    field = Planner(step, stop)
-    field.propagate()
-    return field
+def _fading(amounts: NDArray[Any], end: float) -> Metres:
+    return np.maximum(1 - amounts / end, 0)
 
 
 @hot_kernel
@@ -114,21 +133,27 @@ def _coarsen(step: Costs, stop: Values, coarse: _Blocks) -> None:
     height, width = coarse.step.shape
     for row in range(height):
         for column in range(width):
-            best, spot = NEVER, 0
-            for up in range(row * BLOCK, (row + 1) * BLOCK):
-                for right in range(column * BLOCK, (column + 1) * BLOCK):
+            bottom, left, best, spot = row * BLOCK, column * BLOCK, NEVER, 0
+            lower, upper = step[bottom], step[bottom + BLOCK - 1]
+            if not lower[left] | lower[left + BLOCK - 1] | upper[left] | upper[left + BLOCK - 1]:
+                continue  # most of a map is unknown
+            for up in range(bottom, bottom + BLOCK):
+                for right in range(left, left + BLOCK):
                     is_better = stop[up, right] == DOOR or stop[up, right] < best != DOOR
                     if step[up, right] and is_better:
                         best, spot = stop[up, right], up * step.shape[1] + right
-            cost = np.int64(step[row * BLOCK + BLOCK // 2, column * BLOCK + BLOCK // 2])
+            cost = np.int64(step[bottom + BLOCK // 2, left + BLOCK // 2])
             cost = cost if cost or best == NEVER else np.int64(step.flat[spot])
             # A block's middle can miss the middle of a door, so all but solid wall counts for less.
             coarse.step[row, column] = cost - max(min(cost, _SOLID) - _TIGHT, 0) // 2
             coarse.stop[row, column], coarse.spot[row, column] = best, spot
     for row in range(height):
         for column in range(width):
-            if coarse.stop[row, column] < _POOR * METRE:
-                coarse.sight[row, column] = _in_sight(coarse.step, row, column)
+            if coarse.stop[row, column] < NEVER:
+                is_frontier = coarse.stop[row, column] < _POOR * METRE
+                coarse.sight[row, column] = (
+                    _in_sight(coarse.step, row, column) if is_frontier else 0
+                )
 
 
 @hot_kernel
