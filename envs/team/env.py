@@ -110,7 +110,7 @@ class TeamExploreVectorEnv(SonarVectorEnv):
     envs_per_thread = 2
 
     def _checked(self, actions: Any) -> NDArray[np.float32]:
-        shape = self.batch.robots.shape
+        shape: Any = self.batch.robots.shape
         try:
             moves = np.asarray(actions, np.float32)
             if moves.shape == (*shape, 2) and np.isfinite(moves).all():

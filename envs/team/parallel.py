@@ -93,7 +93,7 @@ class ParallelTeamEnv(ParallelEnv[str, Observation, NDArray[np.float32]]):
         unseen = coverage.samples == UNSEEN
         seen = (coverage.samples == SEEN) & self._floor()
         pictures = (
-            Image.fromarray(part.astype(np.float32)).resize((OVERVIEW,) * 2, Image.Resampling.BOX)
+            Image.fromarray(part.astype(np.float32)).resize([OVERVIEW] * 2, Image.Resampling.BOX)
             for part in (seen, unseen)
         )
         progress = np.count_nonzero(seen) / coverage.total, self._steps / simulation.rules.max_steps

@@ -93,7 +93,7 @@ class _Field:
             self._planner.propagate()
             # The planner's rim is out of reach, and stands for all beyond it.
             cells = (goals - self._corner).clip(0, np.subtract(costs.shape, 1))
-            self.metres: Metres = self._planner.value[*cells.T] * (BLOCK / METRE)
+            self.metres = self._planner.value[*cells.T] * (BLOCK / METRE)
             if costs.shape == step.shape or np.count_nonzero(self.metres[good] < _HANDY) >= _ENOUGH:
                 break
 

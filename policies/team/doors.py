@@ -1,5 +1,7 @@
 """Frontiers, and doors that a sonar hears as shut."""
 
+from typing import Any
+
 import numpy as np
 
 from ...envs.common.kernels import hot_kernel
@@ -17,9 +19,10 @@ _THIN, _THICKEST = 4, 6  # cells
 _TRIED = 40  # centimetres from which a notch has been heard well enough
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
+_Frontiers: Any = Frontier.Field
 
 
-class Openings(Frontier.Field):
+class Openings(_Frontiers):
     """From the middle of a corridor, a door's frame echoes, and leaves just a notch in the wall.
 
     Such a notch is a goal, until a robot has listened from close by.
@@ -63,7 +66,7 @@ def _notch_cost(grid: Grid, cell: tuple[int, int], turn: int) -> int:
 
 
 @hot_kernel
-def _word(grid: Grid, cell: tuple[int, int], turn: int, ahead: int, aside: int) -> np.int32:
+def _word(grid: Grid, cell: tuple[int, int], turn: int, ahead: int, aside: int) -> Any:
     """The cell so far from another. Mapped cells lie further than that from the grid's rim."""
     cos, sin = _COS[turn], _SIN[turn]
     row, column = round(ahead * sin + aside * cos), round(ahead * cos - aside * sin)

@@ -5,7 +5,7 @@ strays, and a place that is seen again pulls it back. So the past is never revis
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,8 @@ class SurfaceLocator(Locator):
     """The robots of a team share one `surfaces`, so they stay in step with each other."""
 
     def __init__(self, noise: Noise, start: Pose, surfaces: Surfaces | None = None) -> None:
-        self._noise, self._pose, self._covariance = noise, start, np.zeros((3, 3))
+        self._noise, self._pose = noise, start
+        self._covariance: NDArray[Any] = np.zeros((3, 3))
         blank = surfaces is None
         self.surfaces = np.zeros((_BUCKETS, _PER_BUCKET, 4), np.float32) if blank else surfaces
 
