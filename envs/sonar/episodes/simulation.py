@@ -125,7 +125,7 @@ class Simulation:
                 TrueRobot(np.array(pose), sensor, ranges, noise, slippage, new_stream(rng))
             )
         reach, self.scene = self.belief.map.settings.reach, Scene(building.terrain, people)
-        self.coverage = coverage = new_coverage(building.floor(region), building.resolution, reach)
+        self.coverage = coverage = _blank_coverage(building, region, reach)
         sample_area = coverage.sight.pitch**2
         steps = max(_STEPS_PER_SQUARE_METRE * (coverage.total * sample_area), _FEWEST_STEPS)
         self.building, self.task, self.goals, self._foothold = building, task, [], start[:2]
@@ -225,8 +225,7 @@ class Simulation:
 
     def blank_coverage(self) -> Coverage:
         """Another record of coverage for this floor, with nothing seen."""
-        building, reach = self.building, self.belief.map.settings.reach
-        return new_coverage(building.floor(self.region), building.resolution, reach)
+        return _blank_coverage(self.building, self.region, self.belief.map.settings.reach)
 
     def change_plan(self, plan: FloorPlan, report: Any) -> None:
         """Carry on in a changed floor plan. Coverage is then a share of the new reachable floor."""
@@ -239,3 +238,10 @@ class Simulation:
         report["seen"] = count_seen(self.coverage)
         self.building, self._foothold = new, self.pose[:2]
         self.scene = self.scene._replace(terrain=new.terrain)
+
+
+def _blank_coverage(building: Building, region: Mask, reach: float) -> Coverage:
+    blanks = building.blanks if region is building.main_region else {}
+    if reach not in blanks:
+        blanks[reach] = new_coverage(building.floor(region), building.resolution, reach)
+    return blanks[reach]._replace(samples=blanks[reach].samples.copy())

@@ -66,9 +66,14 @@ class Building:
     def _main_floor(self) -> Mask:
         return self._floor_of(self.main_region)
 
+    @cached_property
+    def blanks(self) -> dict[float, Any]:
+        """Room to keep the main floor's coverage with nothing seen, by the sensor's reach."""
+        return {}
+
     def slim(self) -> None:
         """Free the masks, which a step does not read. They are made again on demand."""
-        for name in ("cells", "standable", "main_region", "_main_floor"):
+        for name in ("cells", "standable", "main_region", "_main_floor", "blanks"):
             vars(self).pop(name, None)
 
     def foothold(self, x: float, y: float) -> tuple[int, int] | None:
@@ -135,7 +140,7 @@ def prepare(plan: FloorPlan | PlanFile, radius: float) -> Building:
     _kept[key] = building, weakref.ref(plan, lambda _: _kept.pop(key, None))
     size = 0
     for other, (each, _) in reversed(_kept.copy().items()):
-        size += each.plan.cells.size + 5 * each.terrain.codes.size
+        size += each.plan.cells.size + 6 * each.terrain.codes.size
         if size > KEPT_BYTES and other != key:
             _kept.pop(other, None)
     return building
