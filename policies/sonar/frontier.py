@@ -12,15 +12,18 @@ _SLIVER = 14  # fewer unknown cells than this make a frontier wait
 _WAIT = int(12 * METRE)
 
 
-class _Frontiers(Utility):
+class Frontiers(Utility):
+    """A plan toward the nearest of them."""
+
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
+        """Nothing on a frontier, and a wait on a sliver of one."""
         _frontier_costs(self.surroundings, bottom, left, stop)
 
 
 class Frontier(Explorer):
     """Go to the nearest free cell that borders on unknown space. Slivers wait until the end."""
 
-    Field = _Frontiers
+    Field = Frontiers
 
 
 @hot_kernel

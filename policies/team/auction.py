@@ -14,7 +14,7 @@ from .doors import DOOR, NOOK
 
 Cell = tuple[int, int]
 Cells = NDArray[np.int64]
-Metres = NDArray[np.float64]
+Metres = NDArray[np.floating]
 
 BLOCK = 3
 """The side of a coarse cell, in the map's."""

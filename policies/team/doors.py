@@ -8,7 +8,7 @@ from ...envs.common.kernels import hot_kernel
 from ...envs.sonar.belief.cells import Grid, confidence_of, model_of
 from ...envs.sonar.planner import NEVER, Values
 from ...envs.sonar.utility import METRE, Surroundings
-from ..sonar.frontier import Frontier
+from ..sonar.frontier import Frontiers
 
 DOOR, NOOK = 1, int(11 * METRE)
 """The costs of stopping in a notch in a straight wall, and in any other. No other goal has them.
@@ -19,10 +19,9 @@ _THIN, _THICKEST = 4, 6  # cells
 _TRIED = 40  # centimetres from which a notch has been heard well enough
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
-_Frontiers: Any = Frontier.Field
 
 
-class Openings(_Frontiers):
+class Openings(Frontiers):
     """From the middle of a corridor, a door's frame echoes, and leaves just a notch in the wall.
 
     Such a notch is a goal, until a robot has listened from close by.

@@ -54,7 +54,7 @@ class PaperLocator(Locator):
         return self._pose
 
 
-def widened(covariance: NDArray[np.float64], noise: Noise, move: Pose) -> NDArray[np.float64]:
+def widened(covariance: NDArray[np.floating], noise: Noise, move: Pose) -> NDArray[np.floating]:
     """A pose's covariance after a move. The heading slips first, and so swings the move aside."""
     across, up, turn = move
     swing, along = np.array([-up, across, 1]), np.array([across, up, 0])
