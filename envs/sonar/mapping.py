@@ -46,6 +46,8 @@ class MapSettings:
 
     def __post_init__(self) -> None:
         check_choice("mapper", self.mapper, MAPPERS)
+        if not isinstance(self.networks, str | os.PathLike | None):
+            raise ValueError(f"networks must be the path of a file, not {self.networks!r:.80}.")
         if self.half_life is not None:
             check_number("half_life", self.half_life, 1)
 

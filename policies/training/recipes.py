@@ -187,6 +187,11 @@ def make_recipe(
     task: str, algorithm: str = "ppo", actions: str | None = None, **changes: Any
 ) -> Recipe:
     """The tuned recipe, with `changes` to its fields or to its Stable-Baselines3 settings."""
+    if task == "team":
+        raise ValueError(
+            "This trains one robot. Train on SonarExplore-v0 and run the agent in a team as "
+            "independent,explorer=FOLDER, or train with RobotsAsEnvs as docs/teams.md shows."
+        )
     check_choice("task", task, ACTIONS)
     check_choice("algorithm", algorithm, ALGORITHMS)
     if actions is not None:

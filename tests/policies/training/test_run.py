@@ -180,6 +180,7 @@ def test_training_and_evaluation_use_seeds_of_their_own():
         (f"--env {HOME} --actions waypoint", "Choose from: nodes"),
         ("--env RealRobot-v0", "scoutgym rollout"),
         ("--network cnn --set foresight=true", "takes the place of the cnn"),
+        ("--env TeamExplore-v0", "independent,explorer=FOLDER"),
         ("--steps 0", "steps must be a whole number"),
         (f"--env {HOME} --set n_step=8", "Did you mean 'n_steps'"),
         (f"--env {HOME} --set n_steps=0", "n_steps must be"),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scoutgym.envs.sonar.worlds import FloorPlan
 from scoutgym.policies import make_policy, run_episode
 from scoutgym.policies.sonar.lookahead import foresight, sight, training
 from scoutgym.policies.sonar.lookahead.traces import FEATURES
+from scoutgym.scripts.cli import main
 
 SHIPPED = foresight.load_foresight()
 TENSORS = {name: torch.tensor(each) for name, each in SHIPPED.weights.items()}
@@ -69,10 +72,12 @@ def test_lookahead_finds_the_door_and_takes_it(door):
         assert run_episode(env, make_policy("lookahead", env), seed).metrics["time_to_90"] < 300
 
 
-def test_training_gives_a_file_that_drives(tmp_path):
-    *_, trained = training.train_foresight(worlds=[], rounds=[(10, 3), (6, 3), (3, 2)])
-    foresight.save_foresight(trained, path := tmp_path / "mine.safetensors")
-    assert foresight.load_foresight(path)[1:] == trained[1:]
+def test_the_command_trains_a_file_that_drives(tmp_path, monkeypatch):
+    brief = partial(training.train_foresight, worlds=[], rounds=[(10, 3), (6, 3), (3, 2)])
+    monkeypatch.setattr(training, "train_foresight", brief)
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "--foresight", "--out", str(path := tmp_path / "mine.safetensors")])
+    assert foresight.load_foresight(path)[1:] == SHIPPED[1:]
     env, ends = gym.make("scoutgym/SonarExplore-v0", max_steps=5), []
     for file in (path, None):
         run_episode(env, make_policy("lookahead", env, foresight=file), 0)
