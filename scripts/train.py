@@ -92,7 +92,6 @@ def _on_worlds(arguments: list[str], worlds: list[str] | None) -> list[str]:
 
 
 def _train_agent(env: str, out: Path, keywords: dict[str, Any], choices: dict[str, Any]) -> None:
-    require_extra("rl", "stable_baselines3", "sb3_contrib", "tensorboard")
     from rich.progress import MofNCompleteColumn, Progress
 
     from ..policies.training.run import train

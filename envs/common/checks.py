@@ -2,6 +2,8 @@
 
 import inspect
 import math
+import shlex
+import sys
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -78,7 +80,6 @@ def check_flag(name: str, given: object) -> None:
 def require_extra(extra: str, *modules: str) -> None:
     """Give the install command if the optional dependencies in `modules` are missing."""
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise ModuleNotFoundError(
-            f"This needs {', '.join(missing)}. In scoutgym's source folder, "
-            f'run: pip install ".[{extra}]"'
-        )
+        # pip keeps the scoutgym that this Python has, wherever it came from, and adds the extra.
+        command = f'{shlex.quote(sys.executable)} -m pip install "scoutgym[{extra}]"'
+        raise ModuleNotFoundError(f"This needs {', '.join(missing)}. Run: {command}")

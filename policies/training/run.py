@@ -13,11 +13,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import TransformReward
+
+from ...envs.common.checks import check_number, require_extra
+
+require_extra("rl", "stable_baselines3", "sb3_contrib", "tensorboard")
+
+# ruff: noqa: E402
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from ...envs.common.checks import check_number
 from ...envs.common.files import locked
 from ...wrappers.discount import VectorTimeDiscount
 from ...wrappers.sb3 import DiscountByTime, SB3VecEnv

@@ -38,7 +38,7 @@ def test_without_ir_sim_the_rest_is_printed_with_the_install_command(monkeypatch
     table.benchmark(["sonar", "interaction"], only="home", seconds=0.001)
     table.benchmark(["sonar"], only="office", seconds=0.001)
     printed = capsys.readouterr().out
-    assert 'pip install ".[benchmark]"' in printed
+    assert 'pip install "scoutgym[benchmark]"' in printed
     assert "× office" in printed
     assert "× CartPole-v1" in printed
     assert "× ir-sim" not in printed
@@ -73,7 +73,7 @@ def test_figures_have_three_digits(value, unit, text):
 def test_without_jaxnav_our_row_is_still_measured(monkeypatch):
     monkeypatch.setitem(sys.modules, "jaxmarl", None)
     peer, ours = measure([Row("ours", taking(0.01), target=1, yardstick=yardsticks.JAXNAV)], 1e-4)
-    assert 'pip install ".[jaxnav]"' in peer.skipped
+    assert 'pip install "scoutgym[jaxnav]"' in peer.skipped
     assert (ours.value, ours.met) == (pytest.approx(100), None)
 
 
