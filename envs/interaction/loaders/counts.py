@@ -37,6 +37,8 @@ def from_counts(
     """[node, slot] passers-by a minute, a slot's minutes, and the minute of the first.
 
     `series` has each node's rows. A row covers its node's usual interval, and the rest is a gap.
+    So is a negative count. Rows for the same node and time are averaged, and hours that run on
+    past midnight under one date belong to the next day.
     """
     pauses = {node: np.diff(np.unique(seconds[rows])) for node, rows in series.items()}
     usual = {node: _commonest(each / 60) for node, each in pauses.items() if len(each)}

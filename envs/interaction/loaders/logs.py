@@ -42,7 +42,12 @@ def read_log(
     """The truth from the log's first minute to its last, and its site.
 
     Without a `site`, the log's names form a complete graph, in alphabetical order. The other
-    arguments are those of `InteractionSettings`.
+    arguments are those of `InteractionSettings`, and `tables.COLUMNS` lists the headings.
+
+    Of a person's rows within one minute the last counts. A location log is refused if it keeps
+    putting one person in several places, or seems to misspell a person's name. Where a `sensor`
+    column tells a node's sensors apart, someone is there while any says so. Home Assistant's
+    `binary_sensor.den_motion` and `sensor.den_people` both belong to the node `den`.
     """
     table = read_table(path)
     seconds, offset = read_times(table, timezone, dayfirst)

@@ -29,6 +29,8 @@ class VisitLog:
     """A visit log that, unless `read_only`, nobody else may open until `close`.
 
     The file is opened anew for each row, so it may be replaced meanwhile, as a spreadsheet does.
+    New rows keep its separator, columns and line ends. A name that a spreadsheet would take for a
+    formula follows an apostrophe, and a last line that was cut short becomes a comment.
     """
 
     def __init__(

@@ -17,7 +17,11 @@ _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thr
 
 
 def load_ros_map(path: Path) -> FloorPlan:
-    """Read a map as nav2's map_server does, but for `classify`'s rule on grey 205."""
+    """Read a map as nav2's map_server does, but for `classify`'s rule on grey 205.
+
+    Pixels that are not opaque are unknown, and a yaw of nan is no rotation. An image whose path is
+    another computer's is looked for beside the YAML file. A map with no free cell is refused.
+    """
     document = read_document(path)
     image = find_image(document["image"])
     resolution = document["resolution"].number(0.001, 1)
