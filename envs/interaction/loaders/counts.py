@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...common.datasets import fetch
-from ..sites import MAX_TRIP, Site
+from ..sites import MAX_TRIP, Site, fold
 from ..truth.visitors import Visitors
-from .tables import Table
+from .tables import COUNTS, LogTable
 
 MAX_RATES = 100_000_000
 """The most nodes × intervals in a table."""
@@ -18,35 +18,43 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’]\d{3})+")
 _EARTH_RADIUS = 6_371_000
 _DAY_SECONDS = 86_400
 
+Series = dict[int, tuple[NDArray[np.int64], NDArray[np.float64]]]
+"""For each node, its rows in a table and their counts."""
 
-def ungroup(table: Table) -> None:
-    """Among whole numbers, 1,234 and 1.234 are both over a thousand."""
-    odd = {text for text in set(table.columns["occupancy"]) if re.search(r"\d[,.'’]\d", text)}
-    if odd and all(map(_GROUPED.fullmatch, odd)):
-        plain = table.read("occupancy", lambda t: re.sub(r"\D", "", t) if t in odd else t)
-        table.columns["occupancy"] = plain.astype(object)
+
+def read_counts(table: LogTable) -> NDArray[np.float64]:
+    """The column of occupancy. Among whole numbers, 1,234 and 1.234 are both over a thousand."""
+    odd = [text for text in pd.unique(table.columns["occupancy"]) if re.search(r"\d[,.'’]\d", text)]
+    plain = {text: re.sub(r"\D", "", text) for text in odd if _GROUPED.fullmatch(text)}
+    plain = (plain if len(plain) == len(odd) else {}) | {"": "NA"}
+    return table.read("occupancy", lambda text: to_count("occupancy", plain.get(text, text)))
+
+
+def to_count(column: str, text: str) -> float:
+    """A number of people, or NaN for a gap."""
+    word = fold(text).replace(" ", "")
+    try:
+        return COUNTS[word] if word in COUNTS else float(word.rstrip("%").replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{column} must be a count, true or false, not {text!r}.") from None
 
 
 def from_counts(
-    table: Table,
-    series: dict[int, NDArray[np.int64]],
-    seconds: NDArray[np.float64],
-    counts: NDArray[np.float64],
-    nodes: int,
+    table: LogTable, series: Series, seconds: NDArray[np.float64], nodes: int
 ) -> tuple[NDArray[np.float32], int, int]:
     """[node, slot] passers-by a minute, a slot's minutes, and the minute of the first.
 
-    `series` has each node's rows. A row covers its node's usual interval, and the rest is a gap.
-    So is a negative count. Rows for the same node and time are averaged, and hours that run on
-    past midnight under one date belong to the next day.
+    A row covers its node's usual interval, and the rest is a gap. So is a negative count. Rows for
+    the same node and time are averaged, and hours that run on past midnight under one date belong
+    to the next day.
     """
-    pauses = {node: np.diff(np.unique(seconds[rows])) for node, rows in series.items()}
+    pauses = {node: np.diff(np.unique(seconds[rows])) for node, (rows, _) in series.items()}
     usual = {node: _commonest(each / 60) for node, each in pauses.items() if len(each)}
     if not usual:
         raise ValueError(f"{table.path} needs two rows for a node, to tell how long a count lasts.")
     slot = int(np.gcd.reduce(list(usual.values())))
     seconds = seconds.copy()
-    for node, rows in series.items() if "date" in table.columns else ():
+    for node, (rows, _) in series.items() if "date" in table.columns else ():
         # A counter's day may run from 06:00 to 05:59, all under one date.
         dates = table.columns["date"][rows]
         same = np.r_[False, dates[1:] == dates[:-1]]
@@ -61,10 +69,10 @@ def from_counts(
             f"{MAX_RATES:,} counts. Use fewer days or nodes."
         )
     rates = np.zeros((nodes, length), np.float32)
-    for node, rows in series.items():
-        interval, rows = usual.get(node, slot), rows[(counts[rows] >= 0) & (counts[rows] < 1e30)]
-        covered = (slots[rows, None] + np.arange(interval // slot)).ravel()
-        totals = np.bincount(covered, counts[rows].repeat(interval // slot), length)
+    for node, (rows, counts) in series.items():
+        interval, valid = usual.get(node, slot), (counts >= 0) & (counts < 1e30)
+        covered = (slots[rows[valid], None] + np.arange(interval // slot)).ravel()
+        totals = np.bincount(covered, counts[valid].repeat(interval // slot), length)
         reports = np.bincount(covered, minlength=length)
         rates[node] = totals / np.where(reports, reports * interval, np.nan)
     return rates[:, slots.min() :], slot, slot * int(slots.min())

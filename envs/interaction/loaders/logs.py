@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections import Counter
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -15,8 +16,8 @@ from ...common.checks import unknown
 from ..sites import AWAY_NAME, Site, check_node_count, fold
 from ..truth.presence import AWAY, Presence, during
 from ..truth.visitors import USUAL_CHANCE, LoggedVisits, Visitors
-from .counts import from_counts, ungroup
-from .tables import COUNTS, GAPS, OCCUPANTS, PASSERS_BY, Table, read_table
+from .counts import Series, from_counts, read_counts, to_count
+from .tables import COUNTS, GAPS, OCCUPANTS, PASSERS_BY, LogTable, read_table
 from .times import read_times
 
 GAP = -2
@@ -51,8 +52,6 @@ def read_log(
     """
     table = read_table(path)
     seconds, offset = read_times(table, timezone, dayfirst)
-    if table.by_node:
-        table, seconds = table.stacked(), seconds.repeat(len(table.by_node))
     columns = table.columns
     first_minute = int((seconds.min() + offset) // 60)
     seconds += offset - 60 * first_minute
@@ -80,17 +79,16 @@ def read_log(
         return site, LoggedVisits(samples, len(site.names), minutes, presence.start)
     if not measured:
         return site, _from_locations(presence, table, nodes, seconds)
-    ungroup(table)
-    counts = table.read("occupancy", lambda text: _count("occupancy", text or "NA"))
+    counts = read_counts(table)
     if occupancy is None:
         occupancy = chance is None and not _counts_passers_by(table, counts)
     if occupancy:
         return site, _from_occupancy(presence, table, nodes, seconds, counts)
-    rates, slot, first = from_counts(table, _by_node(nodes), seconds, counts, len(site.names))
+    rates, slot, first = from_counts(table, _series(table, nodes, counts), seconds, len(site.names))
     return site, Visitors.passing_by(rates, slot, presence.start + first, chance or USUAL_CHANCE)
 
 
-def read_interactions(table: Table) -> NDArray[np.float64]:
+def read_interactions(table: LogTable) -> NDArray[np.float64]:
     """How many people each of a visit log's rows met, or NaN if it saw nothing."""
     return table.read("interaction", _interaction)
 
@@ -102,19 +100,19 @@ def node_numbers(site: Site) -> dict[str, int]:
     return _NOT_NODES | {name.replace(" ", "_"): node for name, node in named.items()} | named
 
 
-def _counts_passers_by(table: Table, counts: NDArray[np.float64]) -> bool:
+def _counts_passers_by(table: LogTable, counts: NDArray[np.float64]) -> bool:
     """Where the heading does not say, rooms are told by being empty, or nearly, half the time."""
-    heading, recorded = table.heading("occupancy"), counts[~np.isnan(counts)]
-    if heading in OCCUPANTS + PASSERS_BY or "state" in table.columns or (recorded <= 1).all():
+    heading = table.heading("occupancy")
+    if heading in OCCUPANTS + PASSERS_BY or "state" in table.columns or not (counts > 1).any():
         return heading in PASSERS_BY
-    passing = bool(np.mean(recorded > 2) > 0.5)
+    passing = bool(np.sum(counts > 2) > np.sum(~np.isnan(counts)) / 2)
     taken, other = ("passers-by", "occupants")[:: 1 if passing else -1]
     notice = "%s: taking the counts for %s. If they are %s, give occupancy=%s."
     logger.warning(notice, table.path, taken, other, passing)
     return passing
 
 
-def _from_locations(empty: Presence, table: Table, nodes: Rows, seconds: NDArray) -> Presence:
+def _from_locations(empty: Presence, table: LogTable, nodes: Rows, seconds: NDArray) -> Presence:
     """Each person is at a row's node until their next row. A minute's last row counts."""
     people = _people(table, nodes, seconds)
     _refuse_being_everywhere(table, people, nodes, seconds)
@@ -126,18 +124,21 @@ def _from_locations(empty: Presence, table: Table, nodes: Rows, seconds: NDArray
 
 
 def _from_occupancy(
-    empty: Presence, table: Table, nodes: Rows, seconds: NDArray, counts: NDArray
+    empty: Presence, table: LogTable, nodes: Rows, seconds: NDArray, counts: NDArray
 ) -> Presence:
     """Each measurement holds until that sensor's next. Before a node's first, nothing is known."""
     if not (counts <= 0).any() and (blank := table.columns["occupancy"] == "").any():
-        raise table.error(blank.argmax(), "a blank could mean nobody, or a gap. Write 0 or NA.")
-    sensors = pd.factorize(table.columns.get("sensor", nodes))[0]
-    until = _next_times(seconds, nodes + sensors * (nodes.max() + 3))
+        raise table.error(
+            table.first_row(blank), "a blank could mean nobody, or a gap. Write 0 or NA."
+        )
+    groups = np.zeros(len(seconds), int) if table.is_wide else nodes
+    sensors = pd.factorize(table.columns.get("sensor", groups))[0]
+    until = _next_times(seconds, groups + sensors * (groups.max() + 3))
     starts, ends = (np.array([seconds, until]) // 60).astype(int)
     seen = np.maximum(ends, starts + (until > seconds))  # a motion sensor is on for seconds only
     gaps = np.zeros_like(empty.bits)
-    for node, rows in _by_node(nodes).items():
-        busy, lost = rows[counts[rows] > 0], rows[np.isnan(counts[rows])]
+    for node, (rows, own) in _series(table, nodes, counts).items():
+        busy, lost = rows[own > 0], rows[np.isnan(own)]
         empty.bits[node] = np.packbits(during(starts[busy], seen[busy], empty.minutes))
         unknown = np.r_[0, starts[lost]], np.r_[starts[rows].min(), ends[lost]]
         gaps[node] = np.packbits(during(*unknown, empty.minutes))
@@ -158,7 +159,14 @@ def _by_node(nodes: Rows) -> dict[int, Rows]:
     return {int(node): np.asarray(rows) for node, rows in groups if node >= 0}  # pyright: ignore
 
 
-def _refuse_being_everywhere(table: Table, people: Rows, nodes: Rows, seconds: NDArray) -> None:
+def _series(table: LogTable, nodes: Rows, counts: NDArray[np.float64]) -> Series:
+    if not table.is_wide:
+        return {node: (rows, counts[rows]) for node, rows in _by_node(nodes).items()}
+    rows, columns = np.arange(len(table.lines)), counts.reshape(-1, len(nodes)).T
+    return {int(node): (rows, own) for node, own in zip(nodes, columns, strict=True) if node >= 0}
+
+
+def _refuse_being_everywhere(table: LogTable, people: Rows, nodes: Rows, seconds: NDArray) -> None:
     """Passing through the hall may share a minute with the next room, but not like clockwork."""
     rows: Any = pd.DataFrame({"person": people, "node": nodes, "time": seconds})[nodes >= 0]
     at_once = rows.groupby(["person", "time"])["node"].nunique()
@@ -177,7 +185,7 @@ def _refuse_being_everywhere(table: Table, people: Rows, nodes: Rows, seconds: N
         )
 
 
-def _read_home_assistant(table: Table, site: Site | None) -> None:
+def _read_home_assistant(table: LogTable, site: Site | None) -> None:
     """A history export's entities are either people, or sensors that are named after a node."""
     columns = table.columns
     reading = table.read("state", lambda text: COUNTS.get(fold(text), -1) >= 0)
@@ -209,7 +217,7 @@ def _read_home_assistant(table: Table, site: Site | None) -> None:
     columns["node"], columns["occupancy"] = table.read("sensor", node), columns["state"]
 
 
-def _complete_graph(table: Table) -> Site:
+def _complete_graph(table: LogTable) -> Site:
     counts = Counter(table.columns["node"].tolist())
     # Of several spellings, the commonest comes last and wins.
     spellings = {fold(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
@@ -220,7 +228,7 @@ def _complete_graph(table: Table) -> Site:
     return Site(names)
 
 
-def _nodes(table: Table, site: Site, measured: bool) -> Rows:
+def _nodes(table: LogTable, site: Site, measured: bool) -> Rows:
     known = node_numbers(site)
 
     def index(name: str) -> int:
@@ -228,10 +236,12 @@ def _nodes(table: Table, site: Site, measured: bool) -> Rows:
             raise ValueError(unknown("node", str(name), site.names))
         return known[fold(name)]
 
+    if table.is_wide:  # its names are all in the header
+        table = replace(table, lines=np.array([table.header.line]))
     return table.read("node", index)
 
 
-def _people(table: Table, nodes: Rows, seconds: NDArray[np.float64]) -> Rows:
+def _people(table: LogTable, nodes: Rows, seconds: NDArray[np.float64]) -> Rows:
     """Each row's person. A misspelt name would leave a ghost in some room for good."""
     if "person" not in table.columns:
         return np.zeros_like(nodes)
@@ -259,16 +269,7 @@ def _people(table: Table, nodes: Rows, seconds: NDArray[np.float64]) -> Rows:
     return pd.factorize(names)[0]
 
 
-def _count(column: str, text: str) -> float:
-    """A number of people, or NaN for a gap."""
-    word = fold(text).replace(" ", "")
-    try:
-        return COUNTS[word] if word in COUNTS else float(word.rstrip("%").replace(",", "."))
-    except ValueError:
-        raise ValueError(f"{column} must be a count, true or false, not {text!r}.") from None
-
-
 def _interaction(text: str) -> float:
-    if (count := _count("interaction", text)) < 0 or count % 1 > 0:
+    if (count := to_count("interaction", text)) < 0 or count % 1 > 0:
         raise ValueError(f"interaction must be 1 or 0, true or false, not {text!r}.")
     return count

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -78,25 +78,21 @@ class Header(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class LogTable:
     """The text in each of `COLUMNS` that a file has, and each row's line in that file.
 
-    If it has a column for each node, those are in `by_node`.
+    If it `is_wide`, "node" has the names and "occupancy" their cells, row by row.
     """
 
     path: Path
     header: Header
-    columns: dict[str, Texts]
+    columns: dict[str, Any]
     lines: NDArray[np.int64]
-    by_node: dict[str, Texts] = field(default_factory=dict)
 
-    def stacked(self) -> "Table":
-        """With a row for each cell of `by_node`."""
-        names, count = np.array([*self.by_node], object), len(self.by_node)
-        columns = {name: texts.repeat(count) for name, texts in self.columns.items()}
-        columns["node"] = np.tile(names, len(self.lines))
-        columns["occupancy"] = np.array([*self.by_node.values()]).T.ravel()
-        return Table(self.path, self.header, columns, self.lines.repeat(count))
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has a column for each node."""
+        return not _has_nodes(self.header.places)
 
     def heading(self, column: str) -> str:
         """What the file calls a column. Nothing, where it has one for each node."""
@@ -107,6 +103,10 @@ class Table:
         """An error to raise about a row."""
         return ValueError(f"{self.path}, line {self.lines[row]}: {problem}")
 
+    def first_row(self, cells: NDArray[np.bool_]) -> int:
+        """The first in which one of a column's `cells` is true."""
+        return int(cells.argmax()) * len(self.lines) // len(cells)
+
     def read(self, column: str, convert: Callable[[str], Any]) -> NDArray[Any]:
         """Convert each distinct text of a column once. A ValueError gains the line."""
         codes, texts = pd.factorize(self.columns[column])
@@ -114,11 +114,11 @@ class Table:
         try:
             values.extend(map(convert, texts))
         except ValueError as error:
-            raise self.error(np.argmax(codes == len(values)), str(error)) from None
+            raise self.error(self.first_row(codes == len(values)), str(error)) from None
         return np.array(values)[codes]
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
+def read_table(path: str | os.PathLike[str]) -> LogTable:
     """The rows below a log's header."""
     path = Path(path).expanduser()
     table = parse_table(path, read_bytes(path))
@@ -140,13 +140,13 @@ def as_text(name: str) -> str:
     return f"'{name}" if _FORMULA.match(name) else name
 
 
-def parse_table(path: Path, content: bytes) -> Table:
+def parse_table(path: Path, content: bytes) -> LogTable:
     """The table in the `content` of `path`."""
     try:
         with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as file:
             line, _, headings = header = _find_header(path, file)
             _check_length(path, content, header)
-            cells, lines = _rows(path, file, header)
+            cells, texts, lines = _rows(path, file, header)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
     places, keys = header.places, list(map(_key, headings))
@@ -154,22 +154,32 @@ def parse_table(path: Path, content: bytes) -> Table:
         places = {name: places[name] for name in ("time", "date", "half") if name in places}
     others = [place for place, name in enumerate(headings) if name and place not in places.values()]
     if wide:
-        others = [n for n in others if keys[n] not in _NO_NODES and not _is_remark(cells[:, n])]
+        others = [
+            n
+            for n in others
+            if keys[n] not in _NO_NODES and not _is_remark(texts[pd.unique(cells[:, n])])
+        ]
     for place in [*places.values(), *(others if wide else ())]:
         if keys.count(keys[place]) > 1:
             raise ValueError(f"{path}, line {line}: two columns are called {headings[place]!r}.")
-    columns, names = {name: cells[:, place] for name, place in places.items()}, headings[others]
+    names = headings[others]
+    columns = {name: texts[cells[:, place]] for name, place in places.items()}
     if wide:
         if not others:
             raise ValueError(f"{path}, line {line}: no column is called node, or holds counts.")
-        return Table(path, header, columns, lines, {headings[n]: cells[:, n] for n in others})
+        codes, distinct = pd.factorize(texts)
+        counts = pd.Categorical.from_codes(
+            codes.astype(np.int32)[cells[:, others]].ravel(), distinct
+        )
+        columns |= {"node": names, "occupancy": counts}
+        return LogTable(path, header, columns, lines)
     if others:
         expected = "time, node, and person, interaction or occupancy"
         logger.warning("%s: ignoring the columns %s. A log's are %s.", path, [*names], expected)
     if "node" in columns:
         escaped = {n: n[1:] for n in set(columns["node"]) if n[:1] == "'" and _FORMULA.match(n)}
         columns["node"] = np.array([escaped.get(name, name) for name in columns["node"]], object)
-    return Table(path, header, columns, lines)
+    return LogTable(path, header, columns, lines)
 
 
 def _find_header(path: Path, file: TextIO) -> Header:
@@ -205,8 +215,11 @@ def _check_length(path: Path, content: bytes, header: Header) -> None:
         raise ValueError(f"{path} has more than the limit of {most:,} rows{why}. Use a part of it.")
 
 
-def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int64]]:
-    """[row, column]: the cells below the header, and each row's line."""
+def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray[np.int64]]:
+    """[row, column]: each cell below the header as an index, the texts indexed, and each line.
+
+    A table of counts has millions of cells and few texts, so each text is looked at once.
+    """
     line, separator, width = header.line, header.separator, len(header.headings)
     file.seek(0)
     for _ in range(line - 1):
@@ -214,35 +227,53 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, NDArray[np.int
     cure = f"Put a cell that holds {separator!r} between a pair of double quotes."
     options: Any = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     options |= {"names": range(width + SPARE_CELLS), "dtype": object}
+    if not _has_nodes(header.places):  # categories are sorted, which a log's many times make slow
+        options |= {"dtype": "category", "low_memory": False}
     try:
-        cells = pd.read_csv(file, sep=separator, **options).to_numpy()
+        columns = pd.read_csv(file, sep=separator, **options).items()
     except pd.errors.ParserError as error:  # it counts rows from 0, and lines from 1
         unit, number = [*re.findall(r"(row|line) (\d+)", str(error)), ("row", 0)][0]
         problem = "a quote is never closed" if unit == "row" else "there are too many cells"
         line += int(number) - (unit == "line")
         raise ValueError(f"{path}, line {line}: {problem}. {cure}") from None
-    texts = ["".join(row) for row in cells]
-    heights = np.array([text.count("\n") + 1 for text in texts])
-    table = Table(path, header, {}, line + heights.cumsum() - heights)
-    for row in np.flatnonzero(heights > 1):
-        if texts[row].count('"') % 2:  # it would swallow the rows up to the next quote
-            raise table.error(row, f"a quote is never closed. {cure}")
-    again = fold(texts[0])  # the header comes again where files were joined end to end
-    kept = np.array([bool(text.strip()) and fold(text) != again for text in texts])
-    for row in np.flatnonzero([text.startswith("#") for text in texts]):
-        kept[row] &= any(cells[row, 1:])
-    kept &= ~np.isin(cells[:, header.places.get("date", header.places["time"])], _TOTALS)
-    for row in np.flatnonzero(kept & (cells[:, width:] != "").any(axis=1)):
-        if "".join(cells[row, width:]).strip():
-            count = np.flatnonzero(cells[row])[-1] + 1
-            raise table.error(row, f"there are {count} cells under {width} headings. {cure}")
-    return np.frompyfunc(str.strip, 1, 1)(cells[kept, :width]), table.lines[kept]
+    codes, parts = zip(*(_coded(column) for _, column in columns), strict=True)
+    cells = np.array(codes).T + np.cumsum([0, *map(len, parts[:-1])], dtype=np.int32)
+    raw = np.concatenate(parts)
+    texts = np.array([text.strip() for text in raw], object)
+
+    def count(mark: str) -> NDArray[np.int64]:
+        return np.array([text.count(mark) for text in raw], np.int32)[cells].sum(axis=1)
+
+    heights = count("\n") + 1
+    table = LogTable(path, header, {}, line + heights.cumsum() - heights)
+    if heights.max() > 1 and (unclosed := (heights > 1) & (count('"') % 2 == 1)).any():
+        # It would swallow the rows up to the next quote.
+        raise table.error(unclosed.argmax(), f"a quote is never closed. {cure}")
+
+    filled, times = (texts != "")[cells], cells[:, header.places.get("date", header.places["time"])]
+    kept = filled.any(axis=1) & ~np.isin(texts[times], _TOTALS)
+    for row in np.flatnonzero([not text[:1].isdigit() for text in texts[times]]):
+        # The header comes again where files were joined end to end.
+        kept[row] &= fold("".join(texts[cells[row]])) != fold("".join(texts[cells[0]]))
+    for row in np.flatnonzero(~filled[:, 1:].any(axis=1)):
+        kept[row] &= not texts[cells[row, 0]].startswith("#")
+    for row in np.flatnonzero(kept & filled[:, width:].any(axis=1)):
+        found = np.flatnonzero(filled[row])[-1] + 1
+        raise table.error(row, f"there are {found} cells under {width} headings. {cure}")
+    return cells[kept], texts, table.lines[kept]
+
+
+def _coded(column: pd.Series) -> tuple[NDArray[np.int32], Texts]:
+    codes, texts = column.factorize()
+    return codes.astype(np.int32), np.asarray(texts, object)
 
 
 def _is_remark(cells: Texts) -> bool:
     """Whether a column holds words, and never a number of people."""
-    words = {fold(text) for text in set(cells)} - GAPS - {""}
-    return bool(words) and not any(word in COUNTS or re.match(r"-?\d", word) for word in words)
+    if any(re.match(r"-?\d", fold(text)) for text in cells):
+        return False
+    words = set(map(fold, cells)) - GAPS - {""}
+    return bool(words) and not words & COUNTS.keys()
 
 
 def _key(heading: str) -> str:

@@ -13,7 +13,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from ...common.checks import unknown
-from .tables import Table
+from .tables import LogTable
 
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]0\d:[03]0|\+1[0-4]:00)?"
@@ -50,7 +50,9 @@ def find_zone(name: str | None) -> ZoneInfo | None:
         raise ValueError(unknown("timezone", name, sorted(available_timezones()))) from None
 
 
-def read_moments(table: Table, zone: tzinfo | None, dayfirst: bool | None) -> NDArray[np.object_]:
+def read_moments(
+    table: LogTable, zone: tzinfo | None, dayfirst: bool | None
+) -> NDArray[np.object_]:
     """Each row's datetime. It has a time zone only if the row gives one."""
     table.columns["time"] = _whole_times(table)
     if dayfirst is None:
@@ -60,7 +62,7 @@ def read_moments(table: Table, zone: tzinfo | None, dayfirst: bool | None) -> ND
 
 
 def read_times(
-    table: Table, zone_name: str | None, dayfirst: bool | None
+    table: LogTable, zone_name: str | None, dayfirst: bool | None
 ) -> tuple[NDArray[np.float64], float]:
     """Unix times, and the seconds by which the local clock is ahead of UTC at the earliest.
 
@@ -85,7 +87,7 @@ def read_times(
     return seconds, earliest.astimezone(zone or earliest.tzinfo).utcoffset().total_seconds()
 
 
-def _whole_times(table: Table) -> NDArray[np.object_]:
+def _whole_times(table: LogTable) -> NDArray[np.object_]:
     """Each row's time as one text, with plain spaces, and its date and clock apart."""
     codes, distinct = pd.factorize(table.columns["time"])
     given = [" ".join(normalize("NFKC", text).replace("−", "-").split()) for text in distinct]
@@ -93,17 +95,19 @@ def _whole_times(table: Table) -> NDArray[np.object_]:
     others = np.array([not _ISO.fullmatch(text) for text in given], bool)
     whole = np.array(given, object)
     whole[others] = _plain(whole[others].tolist(), table)
-    dated = others & np.array([bool(_CLOCK_ALONE.match(text)) for text in whole], bool)
     whole = whole[codes]
     if "date" in table.columns:
+        clocks = {text for text in set(whole[others[codes]]) if _CLOCK_ALONE.match(text)}
         dates = table.read("date", lambda text: re.sub(r"[ T]00:00(:00)?$", "", text))
-        whole = np.where(dated[codes], dates.astype(object) + " " + whole, whole)
+        whole = np.where(
+            [text in clocks for text in whole], dates.astype(object) + " " + whole, whole
+        )
     if "half" in table.columns:
         return np.where(others[codes], whole + " " + table.columns["half"], whole)
     return whole
 
 
-def _plain(texts: list[str], table: Table) -> list[str]:
+def _plain(texts: list[str], table: LogTable) -> list[str]:
     """Spell out the times that only their company explains."""
     spans = [span for text in texts if (span := _SPAN.fullmatch(text))]
     if len(texts) == len(spans) == len({span[2] for span in spans}) != 1:  # else it is an offset
@@ -186,7 +190,7 @@ def _offset(zone: tzinfo | None, strange: set[str], name: str, offset: str) -> t
     return None
 
 
-def _infer_dayfirst(table: Table) -> bool:
+def _infer_dayfirst(table: LogTable) -> bool:
     """Whether the day comes first in dates such as 13/01/2024, judged by all of them."""
     texts, dates = table.columns["time"], {}
     for row, text in enumerate(texts):
@@ -211,7 +215,7 @@ def _infer_dayfirst(table: Table) -> bool:
     return False not in evidence
 
 
-def _refuse_year_first(table: Table, dates: dict[str, int]) -> None:
+def _refuse_year_first(table: LogTable, dates: dict[str, int]) -> None:
     """Read with the day first, a month of dates such as 24/03/14 would span thirty years."""
     month = "%m" if all(text.split("/")[1].isdigit() for text in dates) else "%b"
     read: Any = partial(pd.to_datetime, list(dates), errors="coerce")
@@ -225,7 +229,7 @@ def _refuse_year_first(table: Table, dates: dict[str, int]) -> None:
         )
 
 
-def _localise(moments: Any, rows: NDArray[Any], zone: tzinfo, table: Table) -> None:
+def _localise(moments: Any, rows: NDArray[Any], zone: tzinfo, table: LogTable) -> None:
     """Put `rows` in `zone`. In the hour that autumn repeats, the order of the rows decides."""
     latest, repeated, setbacks = -np.inf, None, 0
     for row in rows:

@@ -64,7 +64,7 @@ class Visitors:
         """
         from scipy.optimize import brentq  # slow to import
 
-        levels, counts = np.unique(rates[~np.isnan(rates)].astype(float), return_counts=True)
+        levels, counts = np.unique(rates[~np.isnan(rates)], return_counts=True)
         if (busy := counts[levels > 0].sum() / max(counts.sum(), 1)) <= chance:
             raise ValueError(
                 f"Only {busy:.1%} of the counts are above 0, so the mean chance of an interaction "
@@ -75,10 +75,8 @@ class Visitors:
             return float(np.average(-np.expm1(-np.exp(exponent) * levels), weights=counts)) - chance
 
         exponent: Any = brentq(excess, -100, 100)
-        share = np.exp(exponent)
-        return cls(
-            (-np.expm1(-share * rates)).astype(np.float32), slot, rates.shape[1] * slot, start
-        )
+        chances = [-np.expm1(-np.exp(exponent) * row).astype(np.float32) for row in rates]
+        return cls(np.array(chances), slot, rates.shape[1] * slot, start)
 
 
 @dataclass(frozen=True, eq=False)
