@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base import Pose, Robot, wrap
-from ..errors import MotionError, NoReplyError, RestartError, SensorError, UnknownModelError
+from ..errors import MotionError, SensorError, UnknownModelError
+from .encoders import READ_TOTALS, STILL, Encoders, Ticks, farthest
 from .protocol import (
     AUTO_STOP,
     CONTROL_PERIOD,
@@ -35,30 +36,19 @@ RUN_ON = AUTO_STOP + 0.2
 """Seconds for which a robot that loses its host keeps its speed."""
 MARGIN = 0.06
 """Metres past the clear distance that it may then reach: the reflex leaves more."""
-STILL = 0.04
-"""Seconds without a tick after which the wheels are at rest."""
 ECHO_DECAY = 0.02
 """Seconds between pings, so that a sonar does not hear the last one's echo."""
-JUMP = 0.02
-"""Metres of change in an encoder's total beyond which it is read again."""
-CONFIRMATIONS = 3
-"""How often a jump must be read again. Once is too few: totals that lose a digit look alike."""
 ASTRAY = 0.08
 """Metres that one wheel may run ahead of the other."""
 LEFT_BEHIND = 0.015
 """Metres that one wheel may run while the other counts nothing, before that one is tested."""
 BACKWARDS = 0.03
 """Metres that a wheel may run the wrong way."""
-COASTING = 0.1
-"""Metres that a wheel may roll on, and be counted, after a restart."""
 TURN_TOLERANCE = math.radians(2.5)
 LONGEST_PING = 1_000_000 // 58
 """Centimetres: the firmware waits a second at most."""
 
-_ENCODERS = encode_request("e")
 _EMULATOR_PORT = r"/dev/(pts/|ttys)\d+|socket://(127\.0\.0\.1|localhost):\d+"
-
-Ticks = tuple[int, ...]
 
 
 class Arduino(Robot):
@@ -83,7 +73,7 @@ class Arduino(Robot):
         self.settings = self.settings or REFERENCE
         self.body = self.settings.body()
         self.session.open(self.settings.baud)
-        self._require(_ENCODERS, "wheels: build it with USE_BASE, as the joshnewans fork is")
+        self._require(READ_TOTALS, "wheels: build it with USE_BASE, as the joshnewans fork is")
         self._servos = sorted({s.servo for s in self.settings.sonars if s.servo is not None})
         self._servo_angle: int | None = None
         for servo in self._servos:
@@ -91,10 +81,9 @@ class Arduino(Robot):
         for pin in self.settings.bumpers:
             self._pull_up(pin)
         self._inputs: set[int] = set()
-        self._directions: Ticks = (0, 0)
         self._was_blocked = False
         self._coasting = SLOWEST / self.settings.ticks_per_metre  # learnt from each move
-        self._ticks = self._ticks_at_rest()
+        self._encoders = Encoders(self.session, self.settings.ticks_per_metre)
 
     def _require(self, request: bytes, feature: str) -> None:
         # Noise on the line can make one good request invalid, but hardly three.
@@ -162,10 +151,10 @@ class Arduino(Robot):
                 or abs(left.travel - right.travel) > ASTRAY
                 or bool(self._pressed() - already_pressed)
             )
-        stopped_at = self._ticks
+        stopped_at = self._encoders.ticks
         self._come_to_rest()
         if not collided:
-            coasted = sum(map(abs, map(ticks_between, stopped_at, self._ticks))) / 2
+            coasted = sum(map(abs, map(ticks_between, stopped_at, self._encoders.ticks))) / 2
             self._coasting += (coasted / self.settings.ticks_per_metre - self._coasting) / 2
         # A wheel that stood while the other ran, or stands move after move, may not be blocked.
         for side, wheel in enumerate(wheels):
@@ -194,7 +183,7 @@ class Arduino(Robot):
     def _set_off(self, directions: Ticks) -> list["_Progress"]:
         # This resets the controller, which takes all ticks since the last stop for speed.
         self.session.command(BARE_STOP)
-        self._directions = directions
+        self._encoders.directions = directions
         return [_Progress(direction) for direction in directions]
 
     def _spin(self, wheels: list["_Progress"]) -> None:
@@ -222,10 +211,10 @@ class Arduino(Robot):
         self.session.command(BARE_STOP)
         deadline = self.link.now() + 5
         while self.link.now() < deadline:
-            before = self._ticks
+            before = self._encoders.ticks
             self.link.sleep(STILL)
             self._read_encoders()
-            if _farthest(before, self._ticks) <= 1:
+            if farthest(before, self._encoders.ticks) <= 1:
                 return
             self.session.command(BARE_STOP)
         raise MotionError("The robot's wheels still turn after it was told to stop. Cut its power.")
@@ -280,48 +269,14 @@ class Arduino(Robot):
         return sum(self.session.ask(request, levels.get) for _ in range(3)) > 1  # despite noise
 
     def _halt(self) -> None:
-        if hasattr(self, "_ticks"):  # Before that, the baud rate may be wrong: send no garbage.
+        if hasattr(self, "_encoders"):  # Before that, the baud rate may be wrong: send no garbage.
             for _ in range(2):
                 self.session.halt()
-
-    def _ticks_at_rest(self) -> Ticks:
-        ticks = None
-        for _ in range(50):
-            before, ticks = ticks, self.session.integers(_ENCODERS, 2)
-            if ticks == before:
-                return ticks
-            self.link.sleep(STILL)
-        raise MotionError("The encoders count though the motors are off. Check their wires.")
 
     def _read_encoders(self) -> tuple[float, float]:
         """Add the wheels' travel to the pose, and return it in metres."""
         self.check_running()
-        per_metre = self.settings.ticks_per_metre
-
-        def near(one: Ticks, other: Ticks) -> bool:
-            return _farthest(one, other) <= JUMP * per_metre
-
-        # The firmware can misread a total, and the line can damage it: believe no jump at once.
-        ticks, confirmations = self._ticks, 0
-        for _ in range(40):
-            before, ticks = ticks, self.session.integers(_ENCODERS, 2)
-            confirmations = confirmations + 1 if near(ticks, before) else 0
-            if confirmations == CONFIRMATIONS or near(ticks, self._ticks):
-                break
-        else:
-            raise NoReplyError("The encoders' totals jump about. Check their wires, and the cable.")
-        if near(ticks, self._ticks):
-            # While the totals are still small, only the bootloader's silence tells of a restart.
-            restarted = self.session.fell_silent and near(ticks, (0, 0)) and any(self._directions)
-        else:
-            restarted = self._fell_to_zero(ticks)
-        self.session.fell_silent = False
-        if restarted:
-            raise RestartError(
-                "The board seems to have restarted, which stops the robot and loses its odometry. "
-                "Motors that share the board's power supply often cause this. Connect again."
-            )
-        left, right = (change / per_metre for change in map(ticks_between, self._ticks, ticks))
+        left, right = self._encoders.read()
         turn = (right - left) / self.settings.track
         chord = (left + right) * math.sin(turn / 2) / turn if turn else left
         x, y, heading = self.pose
@@ -329,20 +284,7 @@ class Arduino(Robot):
         self.pose = Pose(
             x + chord * math.cos(course), y + chord * math.sin(course), wrap(heading + turn)
         )
-        self._ticks = ticks
         return left, right
-
-    def _fell_to_zero(self, ticks: Ticks) -> bool:
-        """Whether a restart explains a jump to `ticks` better than the wheels' own travel does."""
-        moves = zip(map(ticks_between, self._ticks, ticks), self._directions, strict=True)
-        as_driven = all(change * direction > 0 for change, direction in moves)
-        leeway = 2 if as_driven else COASTING * self.settings.ticks_per_metre
-        return max(map(abs, ticks)) <= min(leeway, max(map(abs, self._ticks)) / 2)
-
-
-def _farthest(old: Ticks, new: Ticks) -> int:
-    """The larger of the two totals' changes."""
-    return max(map(abs, map(ticks_between, old, new)))
 
 
 def _echo(line: bytes) -> int | None:
