@@ -23,7 +23,9 @@ class Hours(NamedTuple):
         if found := re.fullmatch(f"{_TIME}(?:[-–—]|to){_TIME}", str(text)):
             numbers = [int(part or 0) for part in found.groups()]
             first, last = (60 * numbers[at] + numbers[at + 1] for at in (0, 2))
-            if first < DAY and last <= DAY and first != last:
+            # 9-5 may end at five in the afternoon, or at five the next morning.
+            is_doubtful = last < first < 13 * 60 and len(found[3]) == 1 and last >= 60
+            if first < DAY and last <= DAY and first != last and not is_doubtful:
                 return cls(first, (last - first) % DAY or DAY)
         raise ValueError(f"Write the hours as 09:00-17:00, on the 24-hour clock, not {text!r}.")
 

@@ -101,7 +101,7 @@ def test_hours_over_midnight(text):
     assert hours.next_start(MORNING) == MORNING.replace(hour=22)
 
 
-@pytest.mark.parametrize("text", ["9", "9am-5pm", "09:00-25:00", "9-9", ""])
+@pytest.mark.parametrize("text", ["9", "9am-5pm", "9-5", "8:30-4:30", "09:00-25:00", "9-9", ""])
 def test_bad_hours(text):
     with pytest.raises(ValueError, match="09:00-17:00"):
         Hours.parse(text)
