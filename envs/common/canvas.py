@@ -12,7 +12,7 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 
 import pygame
 
-__all__ = ["Canvas", "Colour", "has_display", "label", "pygame", "ramp"]
+__all__ = ["Canvas", "Colour", "has_display", "label", "picture_of", "pygame", "ramp"]
 
 Colour = tuple[int, int, int]
 Point = tuple[float, float]
@@ -38,6 +38,15 @@ def ramp(*colours: Colour) -> NDArray[np.uint8]:
     stops = np.linspace(0, 255, len(colours))
     channels = [np.interp(np.arange(256), stops, channel) for channel in zip(*colours, strict=True)]
     return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+def picture_of(cells: NDArray[np.uint8], colours: list[Colour]) -> pygame.Surface:
+    """A pixel for each cell, with row 0 at the bottom, in colours that scaling can blend."""
+    indexed = pygame.surfarray.make_surface(cells[::-1].T)
+    indexed.set_palette(colours)
+    picture = pygame.Surface(indexed.get_size(), depth=32)
+    picture.blit(indexed, (0, 0))
+    return picture
 
 
 @lru_cache(maxsize=512)

@@ -101,7 +101,7 @@ class SiteViewer:
                 canvas.text(f"{trips[start, end]}", (middle[0], middle[1]), 16, MUTED, "center")
         for node, (x, y) in enumerate(points if self.named else ()):
             offset = (self.radius + 15) * (-1 if pull[node] > 0 else 1)
-            canvas.text(_shortened(self.site.names[node], 16), (x, y + offset), 17, INK, "center")
+            canvas.text(shortened(self.site.names[node], 16), (x, y + offset), 17, INK, "center")
 
     def _draw_legend(self) -> None:
         canvas, points = self.canvas, self.points
@@ -157,9 +157,7 @@ class SiteViewer:
                 y, name = strip.top + (row + 0.4) * self._row_height, self.site.names[node]
                 colour, size = ROBOT if node == robot else INK, 17 if self.named else 15
                 at = strip.left - (8 if self.named else 30), y
-                canvas.text(
-                    _shortened(name, 16 if self.named else 20), at, size, colour, "midright"
-                )
+                canvas.text(shortened(name, 16 if self.named else 20), at, size, colour, "midright")
                 if not self.named:
                     canvas.text(str(node), (strip.left - 4, y), size, INDEX, "midright")
                 if node == robot:
@@ -186,7 +184,7 @@ def _draw_person(surface: pygame.Surface, x: float, y: float, size: float) -> No
     pygame.draw.aacircle(surface, PERSON, (x, y - size - 1), size)
 
 
-def _shortened(name: str, most: int) -> str:
+def shortened(name: str, most: int) -> str:
     """Names often differ only at their ends, so the middle goes."""
     return name if len(name) <= most else f"{name[: most - 6]}…{name[-5:]}"
 

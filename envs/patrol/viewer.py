@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common.canvas import INK, MUTED, PAPER, pygame
+from ..common.canvas import INK, MUTED, PAPER, picture_of, pygame
 from ..interaction.rules import TravelRules
 from ..interaction.sites import Site
-from ..interaction.viewer import SiteSnapshot, SiteViewer
+from ..interaction.viewer import SiteSnapshot, SiteViewer, shortened
 from ..sonar.geometry import Pose, relative
 from ..sonar.worlds import FREE, FloorPlan
 
@@ -37,18 +37,14 @@ class PatrolViewer(SiteViewer):
         shown = cells[low[0] : high[0], low[1] : high[1]]
         # A quarter turn lays the long side across.
         self._is_turned = shown.shape[0] > shown.shape[1]
-        picture = pygame.Surface(shown.shape[::-1], depth=32)
-        indexed = pygame.surfarray.make_surface(shown[::-1].T)
-        indexed.set_palette(_CELLS)
-        picture.blit(indexed, (0, 0))
-        picture = pygame.transform.rotate(picture, 90 * self._is_turned)
+        picture = pygame.transform.rotate(picture_of(shown, _CELLS), 90 * self._is_turned)
         box = picture.get_rect().fit(area)
         self.canvas.surface.blit(pygame.transform.smoothscale(picture, box.size), box)
         self._middle, self._centre = low[::-1] + np.array(shown.shape[::-1]) / 2, box.center
         self._scale = box.width / picture.get_width()
         self.points, self.radius = self._pixels(self.site.positions), min(self.radius, 16)
         for name, (x, y) in zip(self.site.names, self.points, strict=True) if self.named else ():
-            self.canvas.text(name[:16], (x, y + self.radius + 13), 16, INK, "center")
+            self.canvas.text(shortened(name, 16), (x, y + self.radius + 13), 16, INK, "center")
 
     def _pixels(self, points: Any) -> Any:
         plan = self._plan

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...common.canvas import INK, PAPER, Colour, pygame
+from ...common.canvas import INK, PAPER, Colour, picture_of, pygame
 from ..geometry import BEAMS, CELL, Pose
 from ..truth.coverage import SEEN, Coverage
 
@@ -59,10 +59,7 @@ class Viewport:
         centre, limit = np.array([self.x, self.y]), cells.shape[::-1]
         left, bottom = np.clip((centre - half) // side, 0, limit).astype(int)
         right, top = np.clip((centre + half) // side + 1, 0, limit).astype(int)
-        indexed = pygame.surfarray.make_surface(cells[bottom:top, left:right][::-1].T)
-        indexed.set_palette(colours)
-        picture = pygame.Surface(indexed.get_size(), depth=32)
-        picture.blit(indexed, (0, 0))
+        picture = picture_of(cells[bottom:top, left:right], colours)
         resize = pygame.transform.scale if side * self.scale >= 1 else pygame.transform.smoothscale
         size = [round(length * side * self.scale) for length in picture.get_size()]
         panel.blit(resize(picture, size), self.pixels([(left * side, top * side)])[0])
