@@ -4,25 +4,18 @@ import hashlib
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Mapping
 from functools import cache
-from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
-from .. import __version__, _imported_at
+from .. import __version__
 from .wrapped import Wrapped
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = {".py", ".json", ".yaml", ".safetensors"}
-
-_loaded: dict[str, tuple[ModuleSpec | None, str | None]] = {}
-"""Each of the user's modules: its spec, which a reload replaces, and its digest at that time."""
 
 
 def digest(content: bytes | str) -> str:
@@ -70,7 +63,7 @@ def release() -> str:
 
 
 def file_digests(keywords: Mapping[str, Any]) -> dict[str, str]:
-    """Digests of the files that `keywords` name, of those in a folder, and of a ROS map's cells."""
+    """Digests of the files that `keywords` name, of those in a folder, and of a ROS map's image."""
     digests = {}
     for keyword, value in keywords.items():
         if isinstance(value, list | tuple):
@@ -83,64 +76,12 @@ def file_digests(keywords: Mapping[str, Any]) -> dict[str, str]:
             if not os.path.exists(named := os.path.expanduser(str(value))):  # noqa: PTH110, PTH111
                 continue
             for path in filter(Path.is_file, (Path(named), *Path(named).glob("*"))):
-                digests[_short(path)] = _file_digest(path)
+                digests[_short(path)] = file_digest(path)
                 if keyword == "site" and path.suffix.lower() in (".yaml", ".yml"):
                     digests |= _site_digests(path)
                 if keyword in ("world", "prior_map") and path.suffix.lower() in (".yaml", ".yml"):
-                    digests[f"the image of {_short(path)}"] = _map_digest(path)
+                    digests[f"the image of {_short(path)}"] = file_digest(_image_of(path))
     return digests
-
-
-def own_modules() -> list[ModuleType]:
-    """The imported modules that are the user's: neither installed nor scoutgym."""
-    return [
-        module
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] not in ("scoutgym", "__main__", "__mp_main__")
-        and isinstance(module, ModuleType)
-        and vars(module).get("__name__") == name
-        and _is_own(vars(module).get("__file__") or "")
-        and Path(str(module.__file__)).is_file()
-    ]
-
-
-def module_digests(*, just_imported: bool = True) -> dict[str, str | None]:
-    """Digests of the user's modules as they were imported, by name.
-
-    A module not met before was `just_imported`, or else its file's date must vouch for it. If the
-    file may have been edited since the import, the digest is None.
-    """
-    digests = {}
-    for module in own_modules():
-        name, path = module.__name__, Path(str(module.__file__))
-        if name not in _loaded or _loaded[name][0] is not module.__spec__:
-            compiled = Path(getattr(module, "__cached__", None) or "")
-            imported = max(_imported_at, compiled.stat().st_mtime if compiled.is_file() else 0)
-            is_known = just_imported or path.stat().st_mtime <= imported
-            _loaded[name] = module.__spec__, _file_digest(path) if is_known else None
-        digests[f"module {name}"] = _loaded[name][1]
-    return digests
-
-
-def edited_modules() -> list[ModuleType]:
-    """The user's modules whose files may no longer hold the code that this process runs."""
-    loaded = module_digests(just_imported=False)
-    return [
-        module
-        for module in own_modules()
-        if loaded[f"module {module.__name__}"] != _file_digest(Path(str(module.__file__)))
-    ]
-
-
-@cache
-def _is_own(file: str) -> bool:
-    path = Path(file)
-    return path.suffix == ".py" and not (
-        {"site-packages", "dist-packages"} & {*path.parts}
-        or path.is_relative_to(sysconfig.get_path("stdlib"))
-        # Clusters often put installed packages in other folders, on PYTHONPATH.
-        or any(any(up.parent.glob(f"{up.name}-*.dist-info")) for up in path.parents)
-    )
 
 
 def _short(path: Path) -> str:
@@ -148,7 +89,8 @@ def _short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
+    """`digest` of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
@@ -179,8 +121,8 @@ def _site_digests(path: Path) -> dict[str, str]:
     return file_digests({"world": map_of(read_document(path))})
 
 
-def _map_digest(path: Path) -> str:
-    from ..envs.sonar.worlds import make_world
+def _image_of(path: Path) -> Path:
+    from ..envs.common.documents import read_document
+    from ..envs.sonar.worlds.loaders.ros import find_image
 
-    cells = make_world(path)(np.random.default_rng(0)).cells
-    return digest(str(cells.shape).encode() + cells.tobytes())
+    return find_image(read_document(path)["image"])

@@ -8,16 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import env_keywords
+from .options import RobotSettings, env_keywords
 
 
 def emulate(
     context: typer.Context,
     driver: Annotated[str, typer.Option(metavar="NAME", help="pioneer or arduino.")] = "pioneer",
-    settings: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The robot's settings file, as its driver reads it."),
-    ] = None,
+    settings: RobotSettings = None,
     tcp: Annotated[
         int | None,
         typer.Option(metavar="N", help="Serve this port of 127.0.0.1 (0: any), not a terminal."),

@@ -13,6 +13,22 @@ from ..policies.registry import parse_value
 Env = Annotated[str, Option(metavar="ID", help="The env.")]
 Seed = Annotated[int, Option(metavar="N", help="The first episode's seed.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Processes.  [default: one for each core]")]
+Headless = Annotated[bool, Option("--headless", help="Open no window.")]
+
+PORT = Option(metavar="DEVICE", help="/dev/ttyUSB0, COM3, or any pyserial URL.")
+Driver = Annotated[str, Option(metavar="NAME", help="pioneer, arduino, or module:Class.")]
+RobotSettings = Annotated[
+    Path | None, Option(metavar="FILE", help="The robot's sizes, pins and speed caps.")
+]
+MapPose = Annotated[
+    str | None,
+    Option(metavar="X,Y,HEADING", help="In the map, with radians.  [default: it finds itself]"),
+]
+
+Log = Annotated[Path, Option(metavar="FILE", help="The visit log: new, or to go on with.")]
+Task = Annotated[str, Option(metavar="NAME", help="care-site or home.")]
+LivePolicy = Annotated[str, Option(metavar="NAME", help="Any but an oracle.")]
+LiveSeed = Annotated[int | None, Option(metavar="N", help="For choices that repeat.")]
 
 ENV_KEYWORDS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """The `context_settings` of a subcommand that hands unknown options to `env_keywords`."""

@@ -10,7 +10,18 @@ import typer
 from typer import Option
 
 from ..envs.common.checks import check_number
-from .options import env_keywords
+from .options import (
+    PORT,
+    Driver,
+    Headless,
+    LivePolicy,
+    LiveSeed,
+    Log,
+    MapPose,
+    RobotSettings,
+    Task,
+    env_keywords,
+)
 
 if TYPE_CHECKING:
     from ..policies import Scheduler
@@ -20,9 +31,9 @@ _SHARED = ("order", "dwell", "staying", "start", "tag")  # the scheduler's keywo
 
 def patrol(
     context: typer.Context,
-    port: Annotated[str, Option(metavar="DEVICE", help="/dev/ttyUSB0, COM3, or a pyserial URL.")],
+    port: Annotated[str, PORT],
     site: Annotated[Path, Option(metavar="FILE", help="What `scoutgym site` wrote.")],
-    log: Annotated[Path, Option(metavar="FILE", help="The visit log: new, or to go on with.")],
+    log: Log,
     hours: Annotated[
         str | None, Option(metavar="HH:MM-HH:MM", help="When to patrol.  [default: always]")
     ] = None,
@@ -30,16 +41,9 @@ def patrol(
         int | None,
         Option(metavar="N", help="How many days to work.  [default: 1 with --hours, or a year]"),
     ] = None,
-    driver: Annotated[
-        str, Option(metavar="NAME", help="pioneer, arduino, or module:Class.")
-    ] = "pioneer",
-    settings: Annotated[
-        Path | None, Option(metavar="FILE", help="The robot's sizes, pins and speed caps.")
-    ] = None,
-    pose: Annotated[
-        str | None,
-        Option(metavar="X,Y,HEADING", help="In the map, with radians.  [default: it finds itself]"),
-    ] = None,
+    driver: Driver = "pioneer",
+    settings: RobotSettings = None,
+    pose: MapPose = None,
     signal: Annotated[
         str | None,
         Option(
@@ -48,10 +52,10 @@ def patrol(
             "module:function.  [default: input 0 of a Pioneer, pin 11 of an Arduino]",
         ),
     ] = None,
-    task: Annotated[str, Option(metavar="NAME", help="care-site or home.")] = "care-site",
-    policy: Annotated[str, Option(metavar="NAME", help="Any but an oracle.")] = "tracker",
-    seed: Annotated[int | None, Option(metavar="N", help="For choices that repeat.")] = None,
-    headless: Annotated[bool, Option("--headless", help="Open no window.")] = False,
+    task: Task = "care-site",
+    policy: LivePolicy = "tracker",
+    seed: LiveSeed = None,
+    headless: Headless = False,
 ) -> None:
     """Send a robot to look for people, and learn when to go where. Ctrl-C stops it.
 

@@ -11,10 +11,10 @@ import gymnasium as gym
 import typer
 from typer import Option
 
-from .options import env_keywords
+from .options import PORT, Driver, Headless, MapPose, RobotSettings, env_keywords
 
 
-class _Run(NamedTuple):
+class _Choices(NamedTuple):
     """The options that are not the env's."""
 
     policy: str
@@ -27,15 +27,9 @@ class _Run(NamedTuple):
 
 def rollout(
     context: typer.Context,
-    port: Annotated[
-        str | None, Option(metavar="DEVICE", help="/dev/ttyUSB0, COM3, or any pyserial URL.")
-    ] = None,
-    driver: Annotated[
-        str, Option(metavar="NAME", help="pioneer, arduino, or module:Class.")
-    ] = "pioneer",
-    settings: Annotated[
-        Path | None, Option(metavar="FILE", help="The robot's sizes, pins and speed caps.")
-    ] = None,
+    port: Annotated[str | None, PORT] = None,
+    driver: Driver = "pioneer",
+    settings: RobotSettings = None,
     policy: Annotated[
         str, Option(metavar="NAME", help="A baseline, module:name, or a trained agent's folder.")
     ] = "dp",
@@ -46,10 +40,7 @@ def rollout(
     prior_map: Annotated[
         str | None, Option("--map", "--prior-map", metavar="FILE", help="A ROS map to localise in.")
     ] = None,
-    start: Annotated[
-        str | None,
-        Option(metavar="X,Y,HEADING", help="In the map, with radians.  [default: it finds itself]"),
-    ] = None,
+    start: MapPose = None,
     goal: Annotated[
         str | None, Option(metavar="X,Y", help="Go there, in the map or else from the start.")
     ] = None,
@@ -61,7 +52,7 @@ def rollout(
         bool, Option("--keep-going", help="Do not stop when nothing is left to explore.")
     ] = False,
     seed: Annotated[int, Option(metavar="N", min=0, help="The policy's seed.")] = 0,
-    headless: Annotated[bool, Option("--headless", help="Open no window.")] = False,
+    headless: Headless = False,
     check: Annotated[
         bool, Option("--check", help="Print the model, battery and ranges. Nothing moves.")
     ] = False,
@@ -92,7 +83,7 @@ def rollout(
     else:
         keywords |= {"port": port, "driver": driver, "settings": settings}
         keywords |= {} if steps is None else {"max_steps": steps}
-        _run(keywords, _Run(policy, seed, out, headless, keep_going, resume))
+        _run(keywords, _Choices(policy, seed, out, headless, keep_going, resume))
 
 
 def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, Any]) -> None:
@@ -109,15 +100,16 @@ def _check(port: str, driver: str, settings: Path | None, keywords: dict[str, An
         print(f"{degrees:6.0f}°  {words or f'{echo:.2f} m'}")
 
 
-def _run(keywords: dict[str, Any], run: _Run) -> None:
+def _run(keywords: dict[str, Any], run: _Choices) -> None:
     from dataclasses import replace
     from datetime import datetime
 
     from ..envs.common.canvas import has_display
+    from ..envs.sonar.real.recordings import MAP, check_unused, recorded
     from ..policies.episode import play_out
     from ..policies.registry import make_policy
     from ..policies.sonar.ending import Ending
-    from ..wrappers.rollout import MAP, RecordRollout, ResumeRollout, check_unused, recorded
+    from ..wrappers.rollout import RecordRollout, ResumeRollout
 
     if run.resume:
         kept = replace(recorded(run.resume)[1], prior_map=None, start=None, goal=None)
@@ -173,7 +165,8 @@ def _progress(env: Any, info: dict[str, Any]) -> str:
 
 
 def _replay(folder: Path, out: Path | None, keywords: dict[str, Any]) -> None:
-    from ..wrappers.rollout import MAP, check_unused, replay
+    from ..envs.sonar.real.recordings import MAP, check_unused
+    from ..wrappers.rollout import replay
 
     if out:
         check_unused(out)

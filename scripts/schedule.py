@@ -11,7 +11,7 @@ from typer import Option
 
 from ..envs.common.checks import check_choice
 from ..envs.common.files import atomic
-from .options import env_keywords
+from .options import LivePolicy, LiveSeed, Log, Task, env_keywords
 
 if TYPE_CHECKING:
     from ..policies import Scheduler
@@ -22,10 +22,10 @@ MAX_LINE = 100_000
 def schedule(
     context: typer.Context,
     site: Annotated[str, Option(metavar="FILE", help="A site file, home or care-site.")],
-    log: Annotated[Path, Option(metavar="FILE", help="The visit log: new, or yours.")],
-    task: Annotated[str, Option(metavar="NAME", help="care-site or home.")] = "care-site",
-    policy: Annotated[str, Option(metavar="NAME", help="Any but an oracle.")] = "tracker",
-    seed: Annotated[int | None, Option(metavar="N", help="For choices that repeat.")] = None,
+    log: Log,
+    task: Task = "care-site",
+    policy: LivePolicy = "tracker",
+    seed: LiveSeed = None,
     plan: Annotated[bool, Option("--plan", help="Show the coming day, and end.")] = False,
     time: Annotated[str | None, Option(metavar="ISO", help="When the plan starts.")] = None,
     at: Annotated[str | None, Option(metavar="NODE", help="Where the plan starts.")] = None,

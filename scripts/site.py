@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,15 +9,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from ..envs.interaction.loaders.maps import Survey
-    from ..envs.interaction.sites import Site
     from ..envs.sonar.worlds import FloorPlan
-    from ..robot.body import Body
-
-_ADVICE = """\
-# Each node is a stop for the robot, in metres in the map's frame. Each edge is a trip, in seconds.
-# To rename, move, add or remove stops, delete the edges: trips are then planned on the map, for the
-# body, whenever this file is read.
-"""
 
 
 def site(
@@ -47,10 +38,11 @@ def site(
     import numpy as np
 
     from ..envs.common.files import atomic
-    from ..envs.interaction.loaders.maps import survey
+    from ..envs.interaction.loaders.maps import body_figures, survey
+    from ..envs.interaction.loaders.site_files import write_site
+    from ..envs.sonar.real.recordings import STEPS, recorded
     from ..envs.sonar.settings import find_body
     from ..envs.sonar.worlds import make_world, save_ros_map
-    from ..wrappers.rollout import STEPS, recorded
 
     source, out = Path(map).expanduser(), out.expanduser()
     if out.suffix.lower() not in (".yaml", ".yml"):
@@ -75,40 +67,11 @@ def site(
         save_ros_map(plan, saved)
     with atomic(out) as text_scratch, atomic(picture) as picture_scratch:
         way = Path(os.path.relpath(saved.resolve(), out.parent.resolve()))
-        text_scratch.write_text(_text(found.site, way, robot), encoding="utf-8")
+        write_site(text_scratch, replace(found.site, map=way), body_figures(robot))
         _draw(plan, found, picture_scratch)
     print(f"Stops: {len(found.numbers)}. Site: {out}. Picture: {picture}")
     if missing := found.rooms.max() - len(found.numbers):
         print(f"Rooms unmapped, or out of reach at a radius of {robot.radius} m (grey): {missing}")
-
-
-def _text(site: "Site", map: Path, body: "Body") -> str:
-    import yaml
-
-    from ..envs.interaction.loaders.maps import body_figures
-    from ..envs.interaction.loaders.site_files import VERSION
-
-    assert site.positions is not None and site.seconds is not None
-    names, places = site.names, site.positions.tolist()
-    document = {
-        "version": VERSION,
-        "map": map.as_posix(),
-        "body": {name: round(float(figure), 3) for name, figure in body_figures(body).items()},
-        "start": names[site.start],
-        "nodes": {name: {"x": x, "y": y} for name, (x, y) in zip(names, places, strict=True)},
-        "edges": [
-            [names[one], names[other], int(site.seconds[one, other])]
-            for one, other in combinations(range(len(names)), 2)
-        ],
-    }
-    return _ADVICE + yaml.dump(
-        document,
-        None,
-        yaml.CSafeDumper,
-        sort_keys=False,
-        default_flow_style=None,
-        allow_unicode=True,
-    )
 
 
 def _draw(plan: "FloorPlan", found: "Survey", path: Path) -> None:

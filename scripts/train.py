@@ -8,7 +8,8 @@ import typer
 from typer import Option
 
 from ..envs.common.checks import check_number, require_extra
-from ..policies.registry import env_id, parse_policy
+from ..policies.env_registry import env_id
+from ..policies.registry import parse_policy
 from .options import env_keywords, parse_worlds
 
 Count = int | None

@@ -31,7 +31,7 @@ class InteractionEnv(gym.Env[NDArray[np.float32], Any]):
     Info:
         The totals `interactions`, `time` (seconds) and `minutes`, and `action_mask`.
     Arguments:
-        Those of `scenario.InteractionSettings`.
+        Those of `settings.InteractionSettings`.
 
     Attributes:
         site, rules: fixed facts, which policies may read.

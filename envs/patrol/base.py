@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ..common.checks import check_choice
 from ..interaction.env import InteractionEnv
-from ..interaction.scenario import InteractionSettings, Scenario
+from ..interaction.loaders import find_site
+from ..interaction.settings import InteractionSettings
 from ..interaction.sites import SITES, Site
 from ..sonar.base import SonarEnv
 from ..sonar.geometry import Pose
@@ -25,8 +26,8 @@ def take_interaction_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
 
 def mapped_site(site: Any, tag: str | None) -> Site:
     """What the keyword `site` names, if its nodes are stops on a map."""
-    found = Scenario("home", {"site": site, "tag": tag, "days": 0.01}).site
-    if found.map is None or found.positions is None:
+    found = find_site(InteractionSettings(site, tag=tag))
+    if found is None or found.map is None or found.positions is None:
         raise ValueError(
             "A patrol needs a site that names its map, and has an x and a y for each node. "
             "`scoutgym site MAP` writes one."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...robot.errors import LostError
 from ..common.checks import check_choice, check_keywords, check_number
 from ..interaction.rules import DAY
-from ..interaction.scenario import InteractionSettings
+from ..interaction.settings import InteractionSettings
 from ..interaction.truth.presence import Presence
 from ..sonar.real import RealRobotEnv
 from ..sonar.real.drivers import driver_class

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..common.checks import check_keywords, check_number
-from ..interaction.scenario import InteractionSettings
+from ..interaction.settings import InteractionSettings
 from ..sonar.episodes.conditions import OWN_PLAN
 from ..sonar.geometry import Pose
 from ..sonar.settings import SimulationSettings

@@ -10,8 +10,9 @@ import gymnasium as gym
 import numpy as np
 
 from ...envs.common.checks import check_number, require_extra
+from ..env_registry import simulated_id
 from ..episode import play_out
-from ..registry import make_policy, simulated_id
+from ..registry import make_policy
 
 if TYPE_CHECKING:
     from minari import MinariDataset

@@ -26,8 +26,10 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from ...envs.common.files import locked
 from ...wrappers.discount import VectorTimeDiscount
 from ...wrappers.sb3 import DiscountByTime, SB3VecEnv
-from ..provenance import describe, file_digests, module_digests
-from ..registry import simulated_id, task_of
+from ..env_registry import simulated_id
+from ..provenance import describe, file_digests
+from ..registry import task_of
+from ..user_modules import module_digests
 from .agent import Agent
 from .checkpoint import Checkpoint, find_checkpoint
 from .curves import draw_curves

@@ -6,8 +6,8 @@ from functools import cache
 from multiprocessing import get_context
 
 from ...policies import make_policy
+from ...policies.env_registry import make_env
 from ...policies.episode import play_out
-from ...policies.registry import make_env
 
 _TURNS, _SECONDS = 3, 0.3
 

@@ -5,7 +5,8 @@ from contextlib import closing
 from typing import Any
 
 from ...envs.common.checks import require_extra
-from ...policies.registry import env_id, make_env, task_of
+from ...policies.env_registry import env_id, make_env
+from ...policies.registry import task_of
 
 
 def env_share(env: str, tuned: bool = True) -> float:

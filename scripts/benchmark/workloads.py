@@ -11,8 +11,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ...policies.env_registry import env_id, make_env
 from ...policies.episode import play_out
-from ...policies.registry import env_id, make_env, make_policy
+from ...policies.registry import make_policy
 from .timing import Timed, Work
 
 

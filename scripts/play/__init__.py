@@ -9,8 +9,8 @@ import typer
 from typer import Option
 
 from ...envs.common.checks import check_number
-from ...policies.registry import make_env, simulated_id
-from ..options import Env, Seed, env_keywords
+from ...policies.env_registry import make_env, simulated_id
+from ..options import Env, Headless, Seed, env_keywords
 
 
 def play(
@@ -33,7 +33,7 @@ def play(
     frames: Annotated[
         int, Option(metavar="N", help="The most frames to record. Longer runs are sped up.")
     ] = 200,
-    headless: Annotated[bool, Option("--headless", help="Open no window.")] = False,
+    headless: Headless = False,
 ) -> None:
     """Watch a policy, or steer the robot yourself.
 

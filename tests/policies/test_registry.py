@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoutgym.policies import Policy, make_policy, registry
+from scoutgym.policies.env_registry import env_id
 
 MINE = """
 from scoutgym.policies import Policy
+from scoutgym.policies.env_registry import env_id
 
 class Sitter(Policy):
     def __init__(self, env, seed=None, node=3):
@@ -115,4 +117,4 @@ def test_options_survive_their_text_form(options):
 
 @pytest.mark.parametrize("name", ["SonarExplore-v0", "scoutgym/SonarExplore-v0", "sonarexplore"])
 def test_an_env_id_needs_no_namespace(name):
-    assert registry.env_id(name) == "scoutgym/SonarExplore-v0"
+    assert env_id(name) == "scoutgym/SonarExplore-v0"

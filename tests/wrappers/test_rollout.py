@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.emulated import make_emulator
+from scoutgym.envs.sonar.real.recordings import check_unused
 from scoutgym.robot.emulation.line import Line
 from scoutgym.robot.emulation.server import LockstepLink
-from scoutgym.wrappers.rollout import RecordRollout, check_unused, replay
+from scoutgym.wrappers.rollout import RecordRollout, replay
 
 
 def record(folder, driver):

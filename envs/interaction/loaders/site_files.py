@@ -1,13 +1,14 @@
-"""Reading a site: our own small YAML, a STRANDS or tmap2 topological map, or a floor plan."""
+"""A site's file: our own small YAML, a STRANDS or tmap2 topological map, or a floor plan."""
 
 import logging
 import math
 import os
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import yaml
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
@@ -21,6 +22,12 @@ VERSION = 2
 """Of our own format."""
 MAX_WAYPOINTS = 20_000
 """The most nodes in a file, counting those that the robot only passes through."""
+
+_ADVICE = """\
+# Each node is a stop for the robot, in metres in the map's frame. Each edge is a trip, in seconds.
+# To rename, move, add or remove stops, delete the edges: trips are then planned on the map, for the
+# body, whenever this file is read.
+"""
 
 logger = logging.getLogger(__name__)
 
@@ -108,6 +115,33 @@ def read_site(path: str | os.PathLike[str], tag: str | None = None, speed: float
         left_out=tuple(graph.nodes[index].name for index in others),
         map=None if topological else map,
     )
+
+
+def write_site(path: Path, site: Site, body: dict[str, float]) -> None:
+    """Write a site whose `map` is a path from the file's folder, and the figures of its `body`."""
+    assert site.positions is not None and site.seconds is not None and isinstance(site.map, Path)
+    names, places = site.names, site.positions.tolist()
+    document = {
+        "version": VERSION,
+        "map": site.map.as_posix(),
+        "body": {name: round(float(figure), 3) for name, figure in body.items()},
+        "start": names[site.start],
+        "nodes": {name: {"x": x, "y": y} for name, (x, y) in zip(names, places, strict=True)},
+        "edges": [
+            [names[one], names[other], int(site.seconds[one, other])]
+            for one, other in combinations(range(len(names)), 2)
+        ],
+    }
+    with path.open("w", encoding="utf-8") as file:
+        file.write(_ADVICE)
+        yaml.dump(
+            document,
+            file,
+            yaml.CSafeDumper,
+            sort_keys=False,
+            default_flow_style=None,
+            allow_unicode=True,
+        )
 
 
 def map_of(document: Entry) -> Path | None:

@@ -256,7 +256,7 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray
         # The header comes again where files were joined end to end.
         kept[row] &= fold("".join(texts[cells[row]])) != fold("".join(texts[cells[0]]))
     for row in np.flatnonzero(~filled[:, 1:].any(axis=1)):
-        kept[row] &= not texts[cells[row, 0]].startswith("#")
+        kept[row] &= texts[cells[row, 0]][:1] != "#"
     for row in np.flatnonzero(kept & filled[:, width:].any(axis=1)):
         found = np.flatnonzero(filled[row])[-1] + 1
         raise table.error(row, f"there are {found} cells under {width} headings. {cure}")

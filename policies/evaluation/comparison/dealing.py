@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ...registry import SONAR_TASKS, task_of_id
+from ...env_registry import task_of_id
+from ...registry import SONAR_TASKS
 from .suite import Suite
 
 if TYPE_CHECKING:

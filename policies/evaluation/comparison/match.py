@@ -21,9 +21,11 @@ from PIL import Image
 
 from ... import provenance
 from ...base import Policy
+from ...env_registry import make_env
 from ...episode import keep_score, run_episode
 from ...foreign import build, check_fit, network_of
-from ...registry import LINE_UPS, POLICIES, make_env, parse_policy, resolve_policy, task_of
+from ...registry import LINE_UPS, POLICIES, parse_policy, resolve_policy, task_of
+from ...user_modules import module_digests, own_modules
 from ..scorecards.base import Metric
 from .section import CURVE_POINTS
 from .store import Record
@@ -89,7 +91,7 @@ def prepare(trial: Trial) -> Match:
     entries, jobs, scorecard = {}, [], None
     for label, given in (policies or {text: text for text in LINE_UPS[task]}).items():
         source, options = resolve_policy(given, task)
-        provenance.module_digests()  # now, since the trial can take long enough for an edit
+        module_digests()  # now, since the trial can take long enough for an edit
         check_fit(source, env)
         source = network_of(source)
         is_text = isinstance(given, str | os.PathLike)
@@ -106,7 +108,7 @@ def prepare(trial: Trial) -> Match:
         entries[label] = {"definition": definition, "oracle": policy.oracle}
     env.close()
     if any(job.is_foreign for job in jobs):
-        files.update(provenance.module_digests())
+        files.update(module_digests())
 
     assert scorecard is not None
     settings = {
@@ -136,7 +138,7 @@ def run_job(job: Job) -> Record:
         _fresh_policy(job.policy, env, job.seed) as policy,
     ):
         if job.is_foreign:
-            for name, loaded in provenance.module_digests().items():
+            for name, loaded in module_digests().items():
                 if job.digests.get(name, loaded) != loaded:
                     raise ValueError(f"The {name} was edited during the run. Start it again.")
             env = gym.wrappers.TransformAction(env, noted, None)
@@ -176,11 +178,11 @@ def _fresh_policy(packed: bytes, env: gym.Env[Any, Any], seed: int) -> Iterator[
         source, options = resolve_policy(source, task_of(env))
         with suppress(TypeError, RuntimeError):  # such as a lock, or a tensor with a history
             source = copy.deepcopy(network_of(source))
-    legacy: Any = np.random
+    numpy_random: Any = np.random
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
-        stack.callback(legacy.set_state, legacy.get_state())
-        for seeder in (random, legacy, env.action_space):
+        stack.callback(numpy_random.set_state, numpy_random.get_state())
+        for seeder in (random, numpy_random, env.action_space):
             seeder.seed(seed)
         if torch := sys.modules.get("torch"):
             stack.enter_context(torch.random.fork_rng())
@@ -198,7 +200,7 @@ def _blaming(label: str, seed: int) -> Iterator[None]:
 
 
 def _pack(what: str, value: Any, with_code: bool) -> bytes:
-    modules = provenance.own_modules() if with_code else []
+    modules = own_modules() if with_code else []
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:

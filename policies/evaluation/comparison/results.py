@@ -159,7 +159,7 @@ class Results:
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """The episodes that `compare` has stored in `folder`, also those of an unfinished run."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     return Results.of(folder, store.read_settings(folder), store.read_episodes(folder))
 
 

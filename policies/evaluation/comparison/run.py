@@ -14,8 +14,10 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from ....envs.common.checks import check_number
 from ....envs.common.files import locked
-from ...provenance import digest, edited_modules
-from ...registry import simulated_id, split_policies
+from ...env_registry import simulated_id
+from ...provenance import digest
+from ...registry import split_policies
+from ...user_modules import edited_modules
 from ..reports.page import write_report
 from ..reports.terminal import print_results
 from . import store

@@ -20,7 +20,7 @@ DEFAULT_POLICIES = ("frontier", "dp")
 OVERALL = "overall"
 
 
-class Entry(NamedTuple):
+class SuiteRuns(NamedTuple):
     """One policy's runs, in the suite's order. One that it has yet to make is NaN."""
 
     seconds: NDArray[np.float64]
@@ -61,22 +61,22 @@ class Suite:
         names = self.keywords["world"]
         return {name: np.flatnonzero(groups == name.partition("/")[0]) for name in names}
 
-    def entries(self, section: Section) -> dict[str, Entry]:
+    def entries(self, section: Section) -> dict[str, SuiteRuns]:
         """The policies of `section`, and after them the baselines that it did not run."""
         entries = {}
         for policy, by_seed in section.records.items():
             rows = (by_seed[seed]["metrics"] if seed in by_seed else {} for seed in self.seeds)
             runs = np.array([(row.get("time_to_90"), row.get("reached_90")) for row in rows], float)
-            entries[policy] = Entry(runs[:, 0], runs[:, 1], policy in section.oracles, False)
+            entries[policy] = SuiteRuns(runs[:, 0], runs[:, 1], policy in section.oracles, False)
         for policy, stored in self.baselines.items():
             finished = np.isin(range(len(self.plans)), stored["unfinished"], invert=True).astype(
                 float
             )
-            entry = Entry(np.array(stored["seconds"]), finished, stored["oracle"], True)
+            entry = SuiteRuns(np.array(stored["seconds"]), finished, stored["oracle"], True)
             entries.setdefault(policy, entry)
         return entries
 
-    def score(self, entry: Entry, against: Entry | None = None) -> dict[str, Estimate]:
+    def score(self, entry: SuiteRuns, against: SuiteRuns | None = None) -> dict[str, Estimate]:
         """For each set and overall, the geometric mean of the time over the reference's, or over
         another entry's.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....envs.interaction.utilities import UTILITIES
 from ..claims import Claim, Findings
-from .trials import Trial, run_trials, seconds_per_step
+from .trials import Setup, run_trials, seconds_per_step
 
 ENV = "CareSiteInteraction-v0"
 ORDERS = (0, 1, 2, 4)
@@ -37,10 +37,10 @@ def reproduce(seeds: int = 5, jobs: int | None = None, **keywords: Any) -> Findi
     """Run each policy at each order for 28 days. `keywords` go to the env."""
     policies = ONE_STEP | PLANNERS | VARIANTS
     trials = {
-        (name, order): Trial(policy, keywords | {"order": order})
+        (name, order): Setup(policy, keywords | {"order": order})
         for name, policy in policies.items()
         for order in ORDERS
-    } | {(name, 0): Trial(policy, keywords) for name, policy in OTHERS.items()}
+    } | {(name, 0): Setup(policy, keywords) for name, policy in OTHERS.items()}
     hits = {key: run["interactions"] for key, run in run_trials(ENV, trials, seeds, jobs).items()}
 
     scores = [["Interactions", *(f"Order {order}" for order in ORDERS)]]

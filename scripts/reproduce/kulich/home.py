@@ -10,7 +10,7 @@ from ....envs.interaction.truth.presence import aruba
 from ....envs.interaction.utilities import UTILITIES
 from ..claims import Claim, Findings
 from .residents import habits
-from .trials import Trial, run_trials
+from .trials import Setup, run_trials
 
 READINGS = {False: "As the text reads", True: "With the stay rule"}
 POLICIES = {
@@ -29,10 +29,10 @@ def reproduce(seeds: int = 5, jobs: int | None = None, **keywords: Any) -> Findi
     resemblance = _resemblance()  # first, so that the workers find the data downloaded
     keywords = {"presence": "aruba"} | keywords
     trials = {
-        (name, stay): Trial(f"{policy},stay={stay}", keywords)
+        (name, stay): Setup(f"{policy},stay={stay}", keywords)
         for name, policy in POLICIES.items()
         for stay in READINGS
-    } | {(name, False): Trial(policy, keywords) for name, policy in OTHERS.items()}
+    } | {(name, False): Setup(policy, keywords) for name, policy in OTHERS.items()}
     means = run_trials("HomeInteraction-v0", trials, seeds, jobs)
     others = {name: means[name, False] for name in OTHERS}
     readings = {stay: {name: means[name, stay] for name in POLICIES} for stay in READINGS}

@@ -17,7 +17,7 @@ from ....policies.registry import make_policy
 Key = TypeVar("Key", bound=Hashable)
 
 
-class Trial(NamedTuple):
+class Setup(NamedTuple):
     """A policy as `make_policy` reads it, and the env's keywords."""
 
     policy: str
@@ -25,7 +25,7 @@ class Trial(NamedTuple):
 
 
 def run_trials(
-    env_id: str, trials: Mapping[Key, Trial], seeds: int, jobs: int | None
+    env_id: str, trials: Mapping[Key, Setup], seeds: int, jobs: int | None
 ) -> dict[Key, dict[str, float]]:
     """Each trial's metrics, as means over the seeds from 0."""
     calls = [(key, env_id, *trials[key], seed) for key in trials for seed in range(seeds)]

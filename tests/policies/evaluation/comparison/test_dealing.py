@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import gmean
 
 from scoutgym.policies import compare, load_results, run_episode
+from scoutgym.policies.env_registry import make_env
 from scoutgym.policies.evaluation.comparison import run, suite
-from scoutgym.policies.registry import make_env
 from scoutgym.scripts.cli import main
 
 
@@ -77,7 +77,9 @@ def test_a_score_is_a_geometric_mean_in_which_plans_and_sets_count_alike():
     runs = pd.DataFrame({"plan": real.plans, "ratio": rng.lognormal(size=len(real.plans))})
     runs["set"] = runs.plan.str.partition("/")[0] + "/test"
     finished = np.ones(len(runs))
-    score = real.score(suite.Entry(runs.ratio.to_numpy() * real.reference, finished, False, False))
+    score = real.score(
+        suite.SuiteRuns(runs.ratio.to_numpy() * real.reference, finished, False, False)
+    )
     expected = runs.groupby(["set", "plan"]).ratio.agg(gmean).groupby("set").agg(gmean)
     for name, ratio in [*expected.items(), ("overall", gmean(expected))]:
         assert score[name].low < score[name].mean == pytest.approx(ratio)

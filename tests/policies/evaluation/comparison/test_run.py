@@ -208,7 +208,11 @@ def test_bad_input_is_refused_before_anything_is_written(quick, desk, arguments,
     assert not list(desk.iterdir())
 
 
-@pytest.mark.parametrize("env", ["RealRobot-v0", "scoutgym:scoutgym/RealRobot-v0"])
+@pytest.mark.parametrize(
+    "env", ["RealRobot-v0", "scoutgym:scoutgym/RealRobot-v0", "scoutgym:scoutgym/RealPatrol"]
+)
 def test_a_real_robot_is_never_driven(env):
-    with pytest.raises(ValueError, match="scoutgym rollout"):
+    with pytest.raises(
+        ValueError, match="scoutgym patrol" if "Patrol" in env else "scoutgym rollout"
+    ):
         compare(env)
