@@ -227,8 +227,7 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray
     cure = f"Put a cell that holds {separator!r} between a pair of double quotes."
     options: Any = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     options |= {"names": range(width + SPARE_CELLS), "dtype": object}
-    if not _has_nodes(header.places):  # categories are sorted, which a log's many times make slow
-        options |= {"dtype": "category", "low_memory": False}
+    options["low_memory"] = _has_nodes(header.places)  # in one piece, equal cells share a string
     try:
         columns = pd.read_csv(file, sep=separator, **options).items()
     except pd.errors.ParserError as error:  # it counts rows from 0, and lines from 1
@@ -236,8 +235,8 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray
         problem = "a quote is never closed" if unit == "row" else "there are too many cells"
         line += int(number) - (unit == "line")
         raise ValueError(f"{path}, line {line}: {problem}. {cure}") from None
-    codes, parts = zip(*(_coded(column) for _, column in columns), strict=True)
-    cells = np.array(codes).T + np.cumsum([0, *map(len, parts[:-1])], dtype=np.int32)
+    codes, parts = zip(*(pd.factorize(column.to_numpy()) for _, column in columns), strict=True)
+    cells = np.array(codes, np.int32).T + np.cumsum([0, *map(len, parts[:-1])], dtype=np.int32)
     raw = np.concatenate(parts)
     texts = np.array([text.strip() for text in raw], object)
 
@@ -261,11 +260,6 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray
         found = np.flatnonzero(filled[row])[-1] + 1
         raise table.error(row, f"there are {found} cells under {width} headings. {cure}")
     return cells[kept], texts, table.lines[kept]
-
-
-def _coded(column: pd.Series) -> tuple[NDArray[np.int32], Texts]:
-    codes, texts = column.factorize()
-    return codes.astype(np.int32), np.asarray(texts, object)
 
 
 def _is_remark(cells: Texts) -> bool:

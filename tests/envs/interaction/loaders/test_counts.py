@@ -13,6 +13,7 @@ TIMES = pd.date_range("2024-03-13 06:00", periods=48, freq="h")
 SPELLINGS = {
     "time,a,b": "{0:%F %R},{1},{2}",
     "Date;a;b;Total": "{0:%d.%m.%Y %R};{1:,};{2:,};{3}",
+    "time,007,102": "{0:%F %R},{1},{2}",
     "date,hour,a,b": "{0:%F},{0.hour},{1},{2}",
     "date,hour,a,weather,b": "{0:%F},{0.hour}.0,{1},rain,{2}",
     "date,hour,year,a,b": "{4:%F},{0.hour}:00-{0.hour}:59,2024,{1}.0,{2}.0",
