@@ -25,8 +25,14 @@ _LATEX = {each: f"\\{each}" for each in "#$%&_{}"} | {
     "*": "{*}",
     "`": r"\textasciigrave{}",
     "–": "--",
-    "\n": " ",
 }
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
+_GREEK += " upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+_LATEX |= {  # pdflatex has no Greek in text, and policies are often called ε-greedy or γ=0.9
+    letter: rf"\ensuremath{{\{name}}}"
+    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
+}
+_ONE_LINE = dict.fromkeys(range(32), " ")
 _IN_A_COLUMN = 3  # metrics
 
 
@@ -72,7 +78,7 @@ def _latex(table: Table) -> Iterator[str]:
     """A tabular for booktabs, with intervals and tags on a second line, so that it stays narrow."""
 
     def text(plain: str) -> str:
-        return plain.translate(str.maketrans(_LATEX))
+        return plain.translate(str.maketrans(_LATEX) | _ONE_LINE)
 
     def line(*cells: str) -> str:
         return " & ".join(cells) + r" \\"
@@ -98,7 +104,7 @@ def _latex(table: Table) -> Iterator[str]:
 
 def _markdown(table: Table) -> Iterator[str]:
     def text(plain: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", plain).replace("\n", " ")
+        return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", plain).translate(_ONE_LINE)
 
     def line(*cells: str) -> str:
         return f"| {' | '.join(cells)} |"

@@ -11,7 +11,13 @@ from rich.console import Console
 
 from scoutgym.policies.evaluation.comparison.results import Results
 from scoutgym.policies.evaluation.reports.page import write_report
-from scoutgym.policies.evaluation.reports.tables import differences_table, means_table
+from scoutgym.policies.evaluation.reports.paper import _latex
+from scoutgym.policies.evaluation.reports.tables import (
+    Table,
+    TableCell,
+    differences_table,
+    means_table,
+)
 from scoutgym.policies.evaluation.reports.terminal import print_results
 from scoutgym.policies.evaluation.scorecards.base import Chart, Metric
 
@@ -96,6 +102,11 @@ def test_files_for_a_paper_fit_a_column_and_keep_names_as_text(results):
     assert r"{[}bold]x{[}/] :smile: \$\textbackslash{}bad\$ & 2,503 & -- &" in latex
     assert r"\textbf{2,501}" in latex
     assert r"| \<script\>alert(1)\</script\> | **2,501** (" in markdown
+
+
+def test_latex_has_no_greek_or_control_character():
+    table = Table("Title", "Policy", ["a"], {"ε-greedy,\rγ=1": [TableCell("1")]}, {})
+    assert r"\ensuremath{\epsilon}-greedy, \ensuremath{\gamma}=1 & 1 \\" in [*_latex(table)]
 
 
 def test_the_page_needs_no_other_file_and_names_stay_text(results):
