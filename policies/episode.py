@@ -48,12 +48,16 @@ def run_episode(env: gym.Env[Any, Any], policy: Any, seed: int | None = None) ->
 
 
 def keep_score(
-    env: gym.Env[Any, Any], policy: Policy, seed: int | None, max_steps: int | None = None
+    env: gym.Env[Any, Any],
+    policy: Policy,
+    seed: int | None,
+    max_steps: int | None = None,
+    draws: bool = True,
 ) -> tuple[Scorecard, Score]:
     """Like `run_episode`, for at most `max_steps`, and with the scorecard that was kept."""
     observation, info = env.reset(seed=seed)
     scorecard = scorecard_class(task_of(env))(env, info, policy)
-    total, steps = 0.0, 0
+    scorecard.draws, total, steps = draws, 0.0, 0
     for step in islice(play_out(env, policy, observation, info), max_steps):
         scorecard.record(step.info)
         total += step.reward

@@ -22,7 +22,7 @@ from PIL import Image
 from ... import provenance
 from ...base import Policy
 from ...env_registry import make_env
-from ...episode import keep_score, run_episode
+from ...episode import keep_score
 from ...foreign import build, check_fit, network_of
 from ...registry import LINE_UPS, POLICIES, parse_policy, resolve_policy, task_of
 from ...user_modules import module_digests, own_modules
@@ -103,7 +103,7 @@ def prepare(trial: Trial) -> Match:
         packed = _pack(f"The policy {label!r}", recipe, remote)
         definition = provenance.describe(given if is_text else source)
         with _blaming(label, seed), _fresh_policy(packed, env, seed) as policy:
-            scorecard, _ = keep_score(env, policy, seed, TRIAL_STEPS)
+            scorecard, _ = keep_score(env, policy, seed, TRIAL_STEPS, draws=False)
         jobs.append(Job(env_name, label, packed_env, packed, not (is_baseline and is_plain), files))
         entries[label] = {"definition": definition, "oracle": policy.oracle}
     env.close()
@@ -142,7 +142,7 @@ def run_job(job: Job) -> Record:
                 if job.digests.get(name, loaded) != loaded:
                     raise ValueError(f"The {name} was edited during the run. Start it again.")
             env = gym.wrappers.TransformAction(env, noted, None)
-        score = run_episode(env, policy, job.seed)
+        _, score = keep_score(env, policy, job.seed, draws=job.keep_picture)
     return {
         "env": job.env_id,
         "policy": job.label,
@@ -151,7 +151,7 @@ def run_job(job: Job) -> Record:
         "actions": provenance.digest(str(actions)) if actions else None,
         "metrics": {name: _number(value) for name, value in score.metrics.items()},
         "curves": {key: _thin(*curve) for key, curve in score.curves.items() if len(curve[0])},
-        "picture": _png(score.picture) if job.keep_picture and score.picture is not None else None,
+        "picture": None if score.picture is None else _png(score.picture),
     }
 
 

@@ -53,6 +53,8 @@ class Scorecard(ABC):
     """What a reader of the table must know to read it right."""
     legend: str = ""
     """What the picture shows."""
+    draws: bool = True
+    """Whether the score has that picture, which can take longer than a short episode."""
 
     def __init__(self, env: gym.Env[Any, Any], info: dict[str, Any], policy: Any = None) -> None:
         self.env: Any = env.unwrapped

@@ -66,7 +66,7 @@ class SonarScorecard(Scorecard):
         curves["coverage"] = self.series("time"), self.series("coverage", 100)
         counts = self.series("robot_collisions" if "robot_collisions" in info else "collisions")
         bumps = np.flatnonzero(np.diff(counts, axis=0, prepend=0))
-        picture = portrait(self.env.simulation, path.tolist(), bumps)
+        picture = portrait(self.env.simulation, path.tolist(), bumps) if self.draws else None
         return Score(metrics, curves, picture, self.infos[0].get("world"))
 
 
