@@ -3,10 +3,12 @@ import re
 import textwrap
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from scoutgym.envs.sonar.emulated import make_emulator
+from scoutgym.policies import run_episode
 from scoutgym.robot.emulation.line import Faults, Line
 from scoutgym.robot.emulation.server import LockstepLink
 
@@ -78,3 +80,22 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [p.name for p in PAGES[1:] if f"docs/{p.name}" not in text_of(PAGES[0])] == []
+
+
+@pytest.mark.parametrize("example", examples("csv"))
+def test_an_example_log_loads(example, tmp_path):
+    (log := tmp_path / "log.csv").write_text(example, encoding="utf-8")
+    env = gym.make("scoutgym/HomeInteraction-v0", presence=log)
+    assert run_episode(env, "oracle", seed=0).metrics["interactions"] > 0
+
+
+def test_the_example_site_and_robot_load(tmp_path):
+    for example in examples("yaml"):
+        (tmp_path / f"{example.id}.yaml").write_text(example.values[0], encoding="utf-8")
+    env = gym.make("scoutgym/CareSiteInteraction-v0", site=tmp_path / "own-data-1.yaml")
+    assert env.unwrapped.site.seconds[0, 2] == 100 + 90
+    written, emulated = (
+        gym.make("scoutgym/SonarExplore-v0", body=body).unwrapped.body
+        for body in (tmp_path / "real-robot-1.yaml", "arduino")
+    )
+    assert written == emulated
