@@ -127,6 +127,14 @@ def test_drift_is_corrected(keywords, most):
     assert aligned_error(env.trajectory, env.true_path) < most
 
 
+def test_ragged_walls_hold_the_heading(data):
+    world = next(data("maps/willow").glob("*.yaml"))
+    env, observation, _ = make(world=world, odometry="drift", position_control=True, max_steps=300)
+    for _ in play_out(env, make_policy("frontier", env, 0), observation):
+        pass
+    assert aligned_error(env.trajectory, env.true_path) < 0.1
+
+
 def test_a_turn_by_hand_is_noticed():
     env, observation, _ = make(odometry="drift", position_control=True)
     for step, outcome in zip(

@@ -1,4 +1,4 @@
-"""Position control with a lidar: each scan is laid on the flat surfaces that earlier ones showed.
+"""Position control with a lidar: each scan is laid on the surfaces that earlier ones showed.
 
 That is point-to-line matching, with odometry as a prior. A lidar is so sharp that the path hardly
 strays, and a place that is seen again pulls it back. So the past is never revised.
@@ -20,15 +20,16 @@ from .odometry import Noise
 from .paper import widened
 
 _SQUARE = 0.3  # metres; the surfaces within half of that of a point are always found
-_BUCKETS, _PER_BUCKET = 2**14, 4
-_CHORD, _LONGEST, _FLAT = 0.3, 1.5, 0.035  # metres: over which a normal is taken; off that chord
-_APART = 0.06  # metres between the points that are used
-_PARALLEL = 0.8  # the cosine between two normals of one surface
-_SPREADS = (0.1, 0.05, 0.03, 0.03)  # metres that a point is expected to be off, in each descent
+_BUCKETS, _PER_BUCKET = 2**14, 8
+# Metres over which a normal is taken. Only door jambs and the like fix a corridor's length.
+_CHORD, _LONGEST = 0.06, 1.5
+_APART = 0.04  # metres between the points that are used
+_PARALLEL = 0.92  # the cosine between two normals of one surface
+_SPREADS = (0.1, 0.04, 0.015, 0.015)  # metres that a point is expected to be off, in each descent
 _SAME = 0.1  # metres off a surface, within which a point belongs to it
 _SETTLED = 100.0  # points after which a surface stays where it is
 _SAMPLES = 48  # points by which headings are compared
-_POOR, _GOOD = 0.3, 0.6  # shares of a scan that fit
+_POOR, _BETTER = 0.55, 0.35  # a share of a scan that fits, and what a turn by hand must add to it
 _ALL_ROUND = np.radians(np.arange(-180, 180, 2.0))
 
 Doubles = NDArray[np.float64]
@@ -58,7 +59,7 @@ class SurfaceLocator(Locator):
         row, before = log.rows[-1], self._pose
         rows = np.empty((len(row["ranges"]), 4))
         points = _Points(
-            rows[: _flat_points(Scan(row["ranges"], row["measured"], log.reach), rows)],
+            rows[: _find_points(Scan(row["ranges"], row["measured"], log.reach), rows)],
             self.surfaces,
         )
         motion = forward, left, turn = tuple(row["motion"].tolist())
@@ -70,7 +71,7 @@ class SurfaceLocator(Locator):
         fit, pose = _best_turn(points, before, motion, np.radians(np.arange(-doubt, doubt + 1.0)))
         if fit < _POOR and len(points.rows) > _SAMPLES / 2:  # it may have been turned by hand
             better, turned = _best_turn(points, before, motion, _ALL_ROUND)
-            if better > _GOOD:
+            if (better - fit) * row["measured"].mean() > _BETTER:  # a narrow view fits false turns
                 guess = pose = turned
                 prior = prior + np.diag([0.03, 0.03, 0.03]) ** 2
         shift, products = np.subtract(pose, guess), np.zeros((4, 4))
@@ -88,8 +89,8 @@ class SurfaceLocator(Locator):
 
 
 @hot_kernel
-def _flat_points(scan: Scan, rows: Doubles) -> int:
-    """Fill `rows` with the hits that lie on a line with their neighbours. Returns how many."""
+def _find_points(scan: Scan, rows: Doubles) -> int:
+    """Fill `rows` with the hits whose neighbours give them a normal. Returns how many."""
     beams, count = len(scan.ranges), 0
     for beam in range(beams):
         x, y = _hit(scan, beam)
@@ -100,15 +101,10 @@ def _flat_points(scan: Scan, rows: Doubles) -> int:
         away = min(1 + int(_CHORD / 2 * beams / (math.tau * math.hypot(x, y))), beams // 16 + 1)
         (right_x, right_y), (left_x, left_y) = _hit(scan, beam - away), _hit(scan, beam + away)
         length = math.hypot(left_x - right_x, left_y - right_y)
-        normal_x, normal_y = (right_y - left_y) / length, (left_x - right_x) / length
-        if length < _LONGEST and abs((x - left_x) * normal_x + (y - left_y) * normal_y) < _FLAT:
-            rows[count, 0], rows[count, 1], rows[count, 2], rows[count, 3] = (
-                x,
-                y,
-                normal_x,
-                normal_y,
-            )
-            count += 1
+        if length < _LONGEST:
+            row, count = rows[count], count + 1
+            row[0], row[1] = x, y
+            row[2], row[3] = (right_y - left_y) / length, (left_x - right_x) / length
     return count
 
 
