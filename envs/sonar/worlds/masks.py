@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ...common.kernels import hot_kernel
 
 Mask = NDArray[np.bool_]
+Runs = NDArray[np.intp]
+"""For each run of cells, the flat index of its first, and of the one after its last."""
 
 
 @lru_cache
@@ -26,63 +28,69 @@ def disc(radius: float, *, touching: bool) -> tuple[int, ...]:
 
 def grow(mask: Mask, shape: tuple[int, ...]) -> Mask:
     """`mask` dilated by a `disc`. Shifted ORs are many times faster than scipy's dilation."""
-    widened, grown, width = mask.copy(), np.zeros_like(mask), 0
+    height, width = mask.shape
+    rows = np.zeros((height, width + max(shape)), bool)  # with gaps, so they shift as one row
+    rows[:, :width] = mask
+    cells, stride = rows.ravel(), rows.shape[1]
+    widened, grown, reach = cells.copy(), np.zeros_like(cells), 0
     for rise in reversed(range(len(shape))):
-        while width < shape[rise]:
-            width += 1
-            widened[:, width:] |= mask[:, :-width]
-            widened[:, :-width] |= mask[:, width:]
-        grown[rise:] |= widened[: -rise or None]
-        grown[: -rise or None] |= widened[rise:]
-    return grown
+        while reach < shape[rise]:
+            reach += 1
+            widened[reach:] |= cells[:-reach]
+            widened[:-reach] |= cells[reach:]
+        grown[rise * stride :] |= widened[: -rise * stride or None]
+        grown[: -rise * stride or None] |= widened[rise * stride :]
+    return grown.reshape(rows.shape)[:, :width].copy()
 
 
 def connected(mask: Mask, row: int, column: int) -> Mask:
-    """The cells of `mask` that connect to one of them through their sides."""
-    rest = mask.copy()
-    _drain(rest.reshape(-1), mask.shape[1], row * mask.shape[1] + column, _stack_for(mask))
-    return mask & ~rest
+    """The cells of `mask` that connect to one of them by their sides. Its rim must be clear."""
+    runs, regions = _regions(mask)
+    own = runs[:, 1].searchsorted(row * mask.shape[1] + column, "right")
+    return _paint(runs[regions == regions[own]], mask)
 
 
 def largest_region(mask: Mask) -> Mask:
-    """The largest set of cells that connect through their sides. The rim must be clear."""
-    seed = _seed_of_largest(mask.flatten(), mask.shape[1], _stack_for(mask))
-    return connected(mask, *divmod(seed, mask.shape[1]))
+    """The largest such set of cells."""
+    runs, regions = _regions(mask)
+    sizes = np.bincount(regions, runs[:, 1] - runs[:, 0], minlength=1)
+    return _paint(runs.compress(regions == sizes.argmax(), axis=0), mask)
 
 
-def _stack_for(mask: Mask) -> NDArray[np.int32]:
-    return np.empty(2 * mask.size, np.int32)
-
-
-@hot_kernel
-def _seed_of_largest(rest: Mask, width: int, stack: NDArray[np.int32]) -> int:
-    seed = largest = 0
-    for cell in range(len(rest)):
-        if rest[cell]:
-            size = _drain(rest, width, cell, stack)
-            if size > largest:
-                seed, largest = cell, size
-    return seed
+def _regions(mask: Mask) -> tuple[Runs, NDArray[np.intp]]:
+    """The unbroken runs of cells along the rows, and for each, the first that it connects to."""
+    cells = mask.ravel()
+    runs = np.flatnonzero(cells[1:] != cells[:-1]).reshape(-1, 2) + 1
+    _join(runs, mask.shape[1], regions := np.arange(len(runs)))
+    return runs, regions
 
 
 @hot_kernel
-def _drain(rest: Mask, width: int, seed: int, stack: NDArray[np.int32]) -> int:
-    """Clear the region around `seed`, a run of a row at a time, and count its cells."""
-    stack[0], top, size = seed, 1, 0
-    while top:
-        top -= 1
-        first = last = np.int64(stack[top])
-        if not rest[first]:
-            continue
-        while rest[first - 1]:
-            first -= 1
-        while rest[last]:
-            last += 1
-        size += last - first
-        for cell in range(first, last):
-            rest[cell] = False
-            for neighbour in (cell - width, cell + width):
-                if rest[neighbour] and (cell == first or not rest[neighbour - 1]):
-                    stack[top] = neighbour
-                    top += 1
-    return size  # type: ignore
+def _join(runs: Runs, width: int, parents: NDArray[np.intp]) -> None:
+    """Union-find, over each run and those of the row below that it touches."""
+    below = 0
+    for run in range(len(runs)):
+        while runs[below, 1] + width <= runs[run, 0]:
+            below += 1
+        other = below
+        while runs[other, 0] + width < runs[run, 1]:
+            one, two = run, other
+            while parents[one] != parents[two]:  # Rem's algorithm
+                if parents[one] < parents[two]:
+                    one, two = two, one
+                parents[one], one = parents[two], parents[one]
+            other += 1
+    for run in range(len(runs)):
+        parents[run] = parents[parents[run]]
+
+
+def _paint(runs: Runs, like: Mask) -> Mask:
+    _fill(runs, (painted := np.zeros(like.shape, bool)).ravel())
+    return painted
+
+
+@hot_kernel
+def _fill(runs: Runs, cells: Mask) -> None:
+    for run in runs:
+        for cell in range(np.uintp(run[0]), np.uintp(run[1])):
+            cells[cell] = True

@@ -41,9 +41,9 @@ def surface(code: int) -> tuple[int, int]:
 def new_terrain(cells: Cells, resolution: float) -> Terrain:
     """The terrain of `cells`, whose outermost rows and columns must be solid, two deep."""
     free = cells == FREE
-    codes = free * np.uint8(255 - _SOLID)
+    codes = free.view(np.uint8) * np.uint8(255 - _SOLID)
     _chamfer(codes.reshape(-1), cells.shape[1])
-    codes += free * np.uint8(_SOLID)
+    codes += free.view(np.uint8) * np.uint8(_SOLID)
     rim = np.flatnonzero(grow(free, (1, 1)) & ~free)
     codes.reshape(-1)[rim] = 2 * _normals(~free, rim) + (cells.reshape(-1)[rim] == SOFT)
     return Terrain(codes, resolution)
@@ -71,13 +71,13 @@ def _normals(solid: NDArray[np.bool_], rim: NDArray[np.intp]) -> NDArray[np.int6
     A slanted wall's cells are a staircase, and a thin wall's two gradients cancel; the tensor's
     main axis suffers from neither.
     """
-    steps = solid.view(np.int8)
-    across, along = steps[:, 2:] - steps[:, :-2], steps[2:] - steps[:-2]
-    slopes = np.zeros((2, *solid.shape), np.int8)
-    slopes[0, 1:-1, 1:-1] = 3 * (across[:-2] + across[2:]) + 10 * across[1:-1]
-    slopes[1, 1:-1, 1:-1] = 3 * (along[:, :-2] + along[:, 2:]) + 10 * along[:, 1:-1]
+    steps, width = solid.view(np.int8).ravel(), solid.shape[1]
+    across, along = steps[2:] - steps[:-2], steps[2 * width :] - steps[: -2 * width]
+    slopes, inner = np.zeros((2, solid.size), np.int8), slice(width + 1, -width - 1)
+    slopes[0, inner] = 3 * (across[: -2 * width] + across[2 * width :]) + 10 * across[width:-width]
+    slopes[1, inner] = 3 * (along[:-2] + along[2:]) + 10 * along[1:-1]
     tensor = np.empty((3, len(rim)), np.float32)
-    _structure_tensor(slopes.reshape(2, -1), solid.shape[1], rim, tensor)
+    _structure_tensor(slopes, width, rim, tensor)
     cosine, sine, energy = tensor
     normal = np.rint(np.arctan2(sine, cosine) * (NORMALS / math.tau)).astype(int) & (NORMALS - 1)
     return np.where(cosine**2 + sine**2 <= (_STRAIGHT * energy) ** 2, CORNER, normal)
