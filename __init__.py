@@ -10,23 +10,25 @@ _imported_at = time.time()  # a user's module that is newer may have been edited
 
 # Gymnasium's passive checker breaks after a refused first reset. The tests run its full checker.
 _register = partial(gymnasium.register, disable_env_checker=True)
+# These refuse a step before a reset themselves, and are too quick to afford a wrapper for it.
+_register_bare = partial(_register, order_enforce=False)
 
-_register(
+_register_bare(
     "scoutgym/SonarExplore-v0",
     entry_point="scoutgym.envs.sonar.explore:SonarExploreEnv",
     vector_entry_point="scoutgym.envs.sonar.vector:SonarExploreVectorEnv",
 )
-_register(
+_register_bare(
     "scoutgym/SonarNavigate-v0",
     entry_point="scoutgym.envs.sonar.navigate:SonarNavigateEnv",
     vector_entry_point="scoutgym.envs.sonar.vector:SonarNavigateVectorEnv",
 )
-_register(
+_register_bare(
     "scoutgym/LidarExplore-v0",
     entry_point="scoutgym.envs.sonar.lidar:LidarExploreEnv",
     vector_entry_point="scoutgym.envs.sonar.lidar:LidarExploreVectorEnv",
 )
-_register(
+_register_bare(
     "scoutgym/TeamExplore-v0",
     entry_point="scoutgym.envs.team.env:TeamExploreEnv",
     vector_entry_point="scoutgym.envs.team.env:TeamExploreVectorEnv",

@@ -1,6 +1,7 @@
 """The robot's map: section 2's model M and cumulative confidence, on a grid that grows."""
 
 import math
+import mmap
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import check_choice, check_number
-from .belief.cells import BEST, JOURNAL, LEDGER, Grid, unpack
+from .belief.cells import BEST, JOURNAL, LEDGER, Grid, Words, known_box, unpack
 from .belief.fusion import LEEWAY, MapState, add_scan, is_cramped
 from .belief.lidar import LidarLayout, lidar_model
-from .belief.local import WINDOW, InverseModel, stencil
+from .belief.local import InverseModel
+from .belief.local.stencil import WINDOW, stencil
 from .belief.networks import load_networks
 from .belief.redrawing import Redrawing
 from .belief.scans import Scan, new_scan
@@ -232,8 +234,8 @@ class SonarMap(MapView):
     def reset(self) -> None:
         """Forget everything."""
         centre, ledger = self._margin + _FIRST_SPARE, self._grid.ledger
-        ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, 0.0
-        self._show(Grid(np.zeros((2 * centre + 1,) * 2, np.int32), ledger))
+        ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, 0, 0, 0, 0, 0.0
+        self._show(Grid(self._blank(2 * centre + 1, 2 * centre + 1), ledger))
         self._last: Pose = (0.0, 0.0, 0.0)
         self.redrawing = self.view.redrawing = None
 
@@ -259,12 +261,20 @@ class SonarMap(MapView):
             short = (self._margin - index, index + 1 + self._margin - side)
             padding.append([missing + spare if missing > 0 else 0 for missing in short])
         (below, above), (left, right), (height, width) = *padding, old.shape
-        cells = np.zeros((below + height + above, left + width + right), np.int32)
-        cells[below : below + height, left : left + width] = old
+        cells = self._blank(below + height + above, left + width + right)
+        first, _, rows, _ = known_box(self._grid) if self.is_cold else (0, 0, height, width)
+        cells[below + first :, left : left + width][:rows] = old[first : first + rows]
         ledger["row"] += below
         ledger["column"] += left
         self._show(Grid(cells, ledger))
         return True
+
+    def _blank(self, rows: int, columns: int) -> Words:
+        """A large batch maps its own pages: blank ones cost nothing, and old ones leave no hole."""
+        if not self.is_cold:
+            return np.zeros((rows, columns), np.int32)
+        pages = mmap.mmap(-1, 4 * rows * columns, access=mmap.ACCESS_COPY)
+        return np.frombuffer(pages, np.int32).reshape(rows, columns)
 
     def _show(self, grid: Grid) -> None:
         super()._show(grid)

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..common.kernels import hot_kernel, prefetch, scratch
-from .belief.cells import Grid, evidence_of, saturated, saturation, shade
+from ..common.kernels import LINE, flat, hot_kernel, prefetch, scratch
+from .belief.cells import Grid, evidence_of, gather, known_box, saturated, saturation, shade
 from .belief.robot import BeliefState
 from .geometry import (
     CELL,
@@ -26,6 +26,7 @@ from .mapping import MapSettings
 Observation = dict[str, NDArray[Any]]
 
 _PIXELS = VIEW**2
+_BAND = 4 * VIEW  # pixels that are drawn at once, so that the work stays in the cache
 _FURTHEST = 1000.0  # units; spaces must be bounded
 
 OBSERVATION = [
@@ -57,12 +58,12 @@ def observation_space(sensor: MapSettings = MapSettings(), *, goal: bool = False
     return spaces.Dict(parts)
 
 
-def checked_action(action: Any) -> NDArray[np.float32]:
+def checked_action(action: Any) -> tuple[float, float]:
     """`action` as two finite numbers."""
     try:
-        values = np.asarray(action, np.float32)
-        if values.shape == (2,) and math.isfinite(values.item(0) + values.item(1)):
-            return values
+        turn, drive = np.asarray(action, np.float32).tolist()
+        if math.isfinite(turn + drive):
+            return turn, drive
     except (TypeError, ValueError):
         pass
     raise ValueError(
@@ -71,7 +72,7 @@ def checked_action(action: Any) -> NDArray[np.float32]:
 
 
 @hot_kernel
-def to_move(action: NDArray[np.float32]) -> tuple[float, float]:
+def to_move(action: NDArray[np.float32] | tuple[float, float]) -> tuple[float, float]:
     """The turn in radians and the distance in metres. An action out of range is clipped."""
     turn, drive = (
         min(max(np.float64(action[0]), -1.0), 1.0),
@@ -113,34 +114,37 @@ def observe_goal(pose: Pose, goal: Pose, record: Any) -> None:
 
 @hot_kernel
 def draw_view(grid: Grid, pose: Pose, picture: NDArray[np.uint8]) -> None:
-    """M and saturated confidence around the robot, heading up. Off the grid, its edge repeats."""
-    ledger, (height, width) = grid.ledger[0], grid.cells.shape
+    """M and saturated confidence around the robot, heading up."""
+    ledger, known, width = grid.ledger[0], known_box(grid), np.int32(grid.cells.shape[1])
     # Positions are whole multiples of 2⁻¹⁶ cells from the robot's own, so they add exactly.
     pitch = 2**16 * PIXEL / CELL
     cos, sin = round(pitch * math.cos(pose[2])), round(pitch * math.sin(pose[2]))
     x, y = round(2**16 * (pose[0] / CELL + 0.5)), round(2**16 * (pose[1] / CELL + 0.5))
-    row, column = np.int32(ledger["row"] + (y >> 16)), np.int32(ledger["column"] + (x >> 16))
+    row = np.int32(ledger["row"] + (y >> 16) - known.bottom)
+    column = np.int32(ledger["column"] + (x >> 16) - known.left)
+    rows, columns = np.uint32(known.height), np.uint32(known.width)
+    first = np.int32(known.bottom * width + known.left)
     corner_x = (x & 0xFFFF) + (VIEW - 1) * (cos - sin) // 2
     corner_y = (y & 0xFFFF) + (VIEW - 1) * (sin + cos) // 2
-    cells, words = scratch(_PIXELS, np.uint32), scratch(_PIXELS, np.int32)
-    for down in range(VIEW):
-        for across in range(VIEW):
-            at_x = np.int32(corner_x - down * cos + across * sin)
-            at_y = np.int32(corner_y - down * sin - across * cos)
-            at_column = _clamp(np.int32(column + (at_x >> 16)), np.int32(width - 1))
-            at_row = _clamp(np.int32(row + (at_y >> 16)), np.int32(height - 1))
-            cells[down * VIEW + across] = at_row * width + at_column
-    stored, pixels, factor = grid.cells.flat, picture.flat, saturation(grid)
-    for block in range(0, _PIXELS, 32):
-        # This also keeps the compiler from gathering, which is slower than one cell at a time.
-        prefetch(np.int64(picture.ctypes.data) + 2 * block)
-        for pixel in range(block, block + 32):
-            words[pixel] = stored[cells[pixel]]
-    for pixel in range(_PIXELS):
-        pixels[pixel] = shade(words[pixel])
-        pixels[_PIXELS + pixel] = saturated(evidence_of(words[pixel]), factor)
-
-
-@hot_kernel
-def _clamp(index: np.int32, last: np.int32) -> np.int32:
-    return min(max(index, np.int32(0)), last)
+    cells, words = scratch(_BAND, np.uint32), scratch(_BAND, np.int32)
+    top_x, top_y = scratch(_BAND, np.int32), scratch(_BAND, np.int32)
+    for down in range(_BAND // VIEW):
+        for across in range(picture.shape[2]):
+            top_x[down * VIEW + across] = corner_x + across * sin - down * cos
+            top_y[down * VIEW + across] = corner_y - across * cos - down * sin
+    stored, pixels, factor = flat(grid.cells), flat(picture), saturation(grid)
+    for band in range(_PIXELS // _BAND):
+        down = band * (_BAND // VIEW)
+        for line in range(0, _BAND, LINE):
+            prefetch(np.int64(picture.ctypes.data) + band * _BAND + line)
+            prefetch(np.int64(picture.ctypes.data) + band * _BAND + line + _PIXELS)
+        for at in range(_BAND):
+            at_x, at_y = np.int32(top_x[at] - down * cos), np.int32(top_y[at] - down * sin)
+            at_row, at_column = np.int32(row + (at_y >> 16)), np.int32(column + (at_x >> 16))
+            is_inside = (np.uint32(at_row) < rows) & (np.uint32(at_column) < columns)
+            cell = np.int32(first + np.int32(at_row * width) + at_column)
+            cells[at] = cell if is_inside else np.int32(0)  # which is unknown
+        gather(stored, cells, words, _BAND)
+        for at in range(_BAND):
+            pixels[band * _BAND + at] = shade(words[at])
+            pixels[_PIXELS + band * _BAND + at] = saturated(evidence_of(words[at]), factor)

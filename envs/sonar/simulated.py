@@ -13,7 +13,7 @@ from .base import Info, SonarEnv
 from .episodes.accuracy import balanced_accuracy
 from .episodes.batch import Batch
 from .episodes.conditions import changeable
-from .episodes.step import REWARD_PARTS, TOTALS
+from .episodes.step import REWARD_PARTS, SCORES, TOTALS
 from .geometry import Pose, wrap
 from .observation import Observation, checked_action
 from .tasks.base import Task
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .viewer.window import Snapshot
 
 INFO: tuple[str, ...] = (*TOTALS, *REWARD_PARTS, "collisions")
+_VIEWS = ("_action", "_report", "_true_pose", "_parts", "_noted")
 
 
 class _Setting:
@@ -49,7 +50,6 @@ class SimulatedEnv(SonarEnv):
 
     Task: ClassVar[type[Task]]
     Runner: ClassVar[type[Batch]] = Batch
-    _checked = staticmethod(checked_action)
 
     def __init_subclass__(cls) -> None:
         cls.task = vars(cls).get("task", "navigate" if cls.Task.has_goal else cls.task)
@@ -80,11 +80,14 @@ class SimulatedEnv(SonarEnv):
         self._make_views()
 
     def _make_views(self) -> None:
+        """Quick ways to the batch's arrays, which would take longer to reach than to read."""
         batch, spaces = self._batch, self.observation_space.spaces  # pyright: ignore
-        self._action, self._true_pose = batch.robots["action"][0], batch.robots["true_pose"][0]
-        observed, self._noted = batch.observed(0), [*batch.noted(0).items()]
-        self._parts = [(key, observed[key]) for key in spaces]
-        self._scalars: Any = batch.reports[[*INFO, "reward", "terminated", "truncated"]]
+        self._action: Any = batch.robots["action"][0].data
+        self._report = batch.reports.view(np.uint8).data
+        self._true_pose = batch.robots["true_pose"][0]
+        observed = batch.observed(0)
+        self._parts = [(key, observed[key].copy) for key in spaces]
+        self._noted = [(key, values.copy) for key, values in batch.noted(0).items()]
 
     @property
     def settings(self) -> Any:
@@ -112,7 +115,7 @@ class SimulatedEnv(SonarEnv):
         """Turn, drive and scan."""
         if not self._started:
             raise ResetNeeded("Call reset() before step().")
-        self._action[...] = self._checked(action)
+        self._action[0], self._action[1] = checked_action(action)
         self._batch.step(0)
         return self._outcome()
 
@@ -120,21 +123,32 @@ class SimulatedEnv(SonarEnv):
         self._trail += self._true_pose.tobytes()
         if self.render_mode == "human":
             self.render()
-        figures = self._scalars.item()
-        info: Info = dict(zip(INFO, figures))  # noqa: B905
-        for name, values in self._noted:
-            info[name] = values.copy()
+        scores = SCORES.unpack_from(self._report)
+        info: Info = {  # `INFO`, written out because that is three times as fast as a zip
+            "coverage": scores[1],
+            "distance": scores[2],
+            "time": scores[3],
+            "pose_error": scores[4],
+            "reward_gain": scores[5],
+            "reward_time": scores[6],
+            "reward_collision": scores[7],
+            "reward_finish": scores[8],
+            "collisions": scores[9],
+        }
+        for name, copy in self._noted:
+            info[name] = copy()
         for name, values in self._batch.infos.items():
             info[name] = values.item()
         observation = {}
-        for key, part in self._parts:
-            observation[key] = part.copy()
-        return observation, figures[-3], figures[-2], figures[-1], info
+        for key, copy in self._parts:
+            observation[key] = copy()
+        return observation, scores[0], scores[10], scores[11], info
 
     def _snapshot(self) -> "Snapshot":
         from .viewer.window import Snapshot
 
-        simulation, info = self.simulation, dict(zip(INFO, self._scalars.item(), strict=False))
+        simulation, (_, *scores) = self.simulation, SCORES.unpack_from(self._report)
+        info = dict(zip(INFO, scores, strict=False))
         info |= simulation.info()
         people = simulation.scene.discs[:, :3].tolist()
         goal = simulation.goals[-1] if simulation.goals else None
@@ -179,6 +193,9 @@ class SimulatedEnv(SonarEnv):
         """M's balanced accuracy over the seen floor and its walls."""
         return balanced_accuracy(self.simulation)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | dict.fromkeys(_VIEWS)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._make_views()  # copied views no longer look into the reports
+        self._make_views()

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ..sonar.base import SonarEnv
+from ..sonar.base import Info, SonarEnv
 from ..sonar.belief.robot import Belief
 from ..sonar.episodes.batch import Batch
-from ..sonar.observation import action_space, checked_action, observation_space
+from ..sonar.observation import Observation, action_space, checked_action, observation_space
 from ..sonar.simulated import SimulatedEnv
 from ..sonar.vector import SonarVectorEnv
 from .batch import TeamBatch
@@ -57,7 +57,7 @@ def checked_actions(actions: Any, robots: int) -> NDArray[np.float32]:
 def robot_action(robot: str, action: Any) -> NDArray[np.float32]:
     """One robot's action as two finite numbers, or an error that names the robot."""
     try:
-        return checked_action(action)
+        return np.array(checked_action(action), np.float32)
     except ValueError as error:
         raise ValueError(f"The action for {robot} is wrong. {error}") from None
 
@@ -99,8 +99,13 @@ class TeamExploreEnv(SimulatedEnv):
         """The estimated poses at the start and after each step: (steps + 1) × robots × 3."""
         return np.stack([member.trajectory for member in self.members], axis=1)
 
-    def _checked(self, action: Any) -> NDArray[np.float32]:  # pyright: ignore
-        return checked_actions(action, self.robots)
+    def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, Info]:
+        """Move every robot at once, and scan."""
+        if not self._started:
+            raise gym.error.ResetNeeded("Call reset() before step().")
+        self._batch.robots["action"][0] = checked_actions(action, self.robots)
+        self._batch.step(0)
+        return self._outcome()
 
 
 class TeamExploreVectorEnv(SonarVectorEnv):

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel
+from ...common.kernels import hot_kernel, prefetch
 from ..geometry import CELL, Floats
+from ..worlds.fans import Box
 
 SATURATION = 3.0
 """The cumulative confidence at which a cell counts as fully known."""
@@ -24,11 +25,15 @@ LEDGER = np.dtype(
     [
         *((name, "i8") for name in ("row", "column", "scans", "revision")),
         ("decay_scale", "f8"),
+        *((name, "i4") for name in ("down", "up", "left", "right")),
         ("journal", "f8", (JOURNAL, 2)),
     ]
 )
 """The cell that holds the start; how many scans were added, and how often the map was redrawn; the
-factor on stored confidences, by which new scans outweigh old; and where the last scans were."""
+factor on stored confidences, by which new scans outweigh old; the cells from the start beyond which
+nothing is known; and where the last scans were."""
+
+Words = NDArray[np.int32]
 
 _LEVELS = np.float32(2**12 - 2)
 _ONE_BITS, _CONFIDENCE, _LEAST_CONFIDENCE = 0x3F800000, 0xFFF00, 0x100
@@ -38,7 +43,7 @@ _HALF, _ONE = np.float32(0.5), np.float32(1)
 class Grid(NamedTuple):
     """A map's cells, indexed [row, column] with y up."""
 
-    cells: NDArray[np.int32]
+    cells: Words
     ledger: NDArray[Any]
 
 
@@ -53,6 +58,26 @@ def cell_of(grid: Grid, x: float, y: float) -> tuple[int, int]:
 def is_on(grid: Grid, row: int, column: int) -> bool:
     """Whether the map has grown as far as that cell."""
     return 0 <= row < grid.cells.shape[0] and 0 <= column < grid.cells.shape[1]
+
+
+@hot_kernel
+def known_box(grid: Grid) -> Box:
+    """Rows and columns outside which every cell is unknown."""
+    ledger, (height, width) = grid.ledger[0], grid.cells.shape
+    bottom, left = max(ledger["row"] - ledger["down"], 0), max(ledger["column"] - ledger["left"], 0)
+    top = min(ledger["row"] + ledger["up"] + 1, height)
+    right = min(ledger["column"] + ledger["right"] + 1, width)
+    return Box(bottom, left, top - bottom, right - left)
+
+
+@hot_kernel
+def include(grid: Grid, cell: tuple[int, int], box: Box) -> None:
+    """Widen `known_box` to hold `box`, which counts from `cell`. All that writes belief must."""
+    ledger = grid.ledger[0]
+    bottom, left = cell[0] - ledger["row"] + box.bottom, cell[1] - ledger["column"] + box.left
+    ledger["down"], ledger["left"] = max(ledger["down"], -bottom), max(ledger["left"], -left)
+    ledger["up"] = max(ledger["up"], bottom + box.height - 1)
+    ledger["right"] = max(ledger["right"], left + box.width - 1)
 
 
 @hot_kernel
@@ -119,6 +144,24 @@ def pack(model: np.float32, evidence: np.float32, best: np.int32, offset: np.flo
 
 
 @hot_kernel
+def gather(cells: Words, places: NDArray[np.uint32], words: Words, count: int) -> None:
+    """Read the `cells` at the first `count` of the flat `places`, a multiple of 16."""
+    for block in range(0, count, 16):
+        prefetch(0)  # stops the compiler from using vectors, which are slower at this
+        for at in range(16):
+            words[np.uintp(block + at)] = cells[places[np.uintp(block + at)]]
+
+
+@hot_kernel
+def scatter(cells: Words, places: NDArray[np.uint32], words: Words, count: int) -> None:
+    """The inverse of `gather`."""
+    for block in range(0, count, 16):
+        prefetch(0)
+        for at in range(16):
+            cells[places[np.uintp(block + at)]] = words[np.uintp(block + at)]
+
+
+@hot_kernel
 def rescale(grid: Grid) -> None:
     """Bring `decay_scale` back to 1. What was known stays so, however faintly."""
     words = grid.cells.flat
@@ -129,7 +172,7 @@ def rescale(grid: Grid) -> None:
 
 
 @hot_kernel
-def unpack(grid: Grid, words: NDArray[np.int32], model: Floats, confidence: Floats) -> None:
+def unpack(grid: Grid, words: Words, model: Floats, confidence: Floats) -> None:
     """M and the cumulative confidence of a row of `words` from `grid`."""
     for at in range(len(words)):
         model[at], confidence[at] = model_of(words[at]), confidence_of(grid, words[at])

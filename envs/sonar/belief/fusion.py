@@ -4,32 +4,35 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...common.kernels import by_kind, hot_kernel, inline_kernel, scratch
+from ...common.kernels import by_kind, flat, hot_kernel, inline_kernel, scratch
 from ..geometry import CELL, STRIDE, Pose, compose
 from ..worlds.fans import LANES, Box, Fan, new_fan
 from .cells import (
     JOURNAL,
     Grid,
+    Words,
     best_of,
     cell_of,
     evidence_of,
+    gather,
+    include,
     model_of,
     pack,
     rescale,
     rounding,
     saturated,
     saturation,
+    scatter,
 )
 from .lidar import LidarModel, interpret_lidar, opinion_at
-from .local import WINDOW, InverseModel, interpret, opinion_of
+from .local import CHUNK, InverseModel, Local, interpret, new_local, opinion_of
+from .local.stencil import WINDOW, box_of
 from .scans import Scan
-from .warming import footprint, warm
+from .warming import PARTS, footprint, warm
 
 LEEWAY = math.ceil(STRIDE / CELL) + 8
 """Cells kept on every side of a scan: for a move, and a correction of the pose."""
-_LOCAL = WINDOW**2
 _TOUCH = np.float32(12)  # the weight of having stood on a cell, or having bumped into it
 _CERTAIN = np.float32(0.99)  # the classic mapper's clamp, without which it could never unlearn
 _TINY = np.float32(1e-6)
@@ -84,17 +87,22 @@ def add_scan(map: MapState, came_from: Pose, pose: Pose, scan: Scan, collided: b
 
 
 def _take_in_sonar(inverse: InverseModel, map: MapState, pose: Pose, scan: Scan) -> int:
-    local = scratch(_LOCAL, np.int32)
-    interpret(inverse, pose, scan, local, footprint(map.grid, pose, map.is_cold))
-    row, column = cell_of(map.grid, pose[0], pose[1])
-    return _fuse(map.grid, local, row - WINDOW // 2, column - WINDOW // 2, inverse.classic)
+    grid, width, local = map.grid, map.grid.cells.shape[1], new_local()
+    area, (row, column) = footprint(grid, pose, map.is_cold), cell_of(grid, pose[0], pose[1])
+    count = interpret(inverse, pose, scan, width, local, area)
+    include(grid, (row, column), box_of(local.reach))
+    corner = flat(grid.cells)[(row - WINDOW // 2) * width + column - WINDOW // 2 :]
+    return _fuse(corner, local, count, inverse.classic, _scales(grid))
 
 
 def _take_in_lidar(inverse: LidarModel, map: MapState, pose: Pose, scan: Scan) -> int:
     fan = new_fan()
-    warm(footprint(map.grid, pose, map.is_cold), 0, 1)
-    box = interpret_lidar(inverse, pose, scan, fan)
-    return _fuse_fan(map.grid, fan, box, cell_of(map.grid, pose[0], pose[1]))
+    area = footprint(map.grid, pose, map.is_cold)
+    for part in range(PARTS * map.is_cold):
+        warm(area, part)
+    box, centre = interpret_lidar(inverse, pose, scan, fan), cell_of(map.grid, pose[0], pose[1])
+    include(map.grid, centre, box)
+    return _fuse_fan(map.grid, fan, box, centre)
 
 
 _take_in = by_kind({InverseModel: _take_in_sonar, LidarModel: _take_in_lidar})
@@ -136,15 +144,17 @@ def _scales(grid: Grid) -> Scales:
 
 
 @hot_kernel
-def _fuse(grid: Grid, local: NDArray[np.int32], bottom: int, left: int, classic: bool) -> int:
+def _fuse(cells: Words, local: Local, count: int, classic: bool, scales: Scales) -> int:
     """Merge a sonar's local model into the map, and total the rise of `best`."""
-    scales, gain = _scales(grid), np.int32(0)
-    for row in range(1, WINDOW):
-        opinions, words = local[row * WINDOW :], grid.cells[bottom + row, left:]
-        for at in range(WINDOW):
-            old = words[at]
-            words[at] = new = _merged(old, opinion_of(opinions[at]), classic, scales)
+    words, gain = scratch(CHUNK, np.int32), np.int32(0)
+    for first in range(0, count, CHUNK):
+        places = local.place[first:]
+        gather(cells, places, words, CHUNK)
+        for at in range(CHUNK):
+            old, opinion = words[at], opinion_of(local, np.uintp(first + at), classic)
+            words[at] = new = _merged(old, opinion, classic, scales)
             gain = np.int32(gain + best_of(new) - best_of(old))
+        scatter(cells, places, words, CHUNK)
     return int(gain)
 
 
@@ -159,6 +169,7 @@ def _fuse_fan(grid: Grid, fan: Fan, box: Box, centre: tuple[int, int]) -> int:
             first += 1
         while first < last and not said[last - 1]:
             last -= 1
+        first &= -(LANES // 8)  # so that whole vectors end within the row
         start = np.uintp(row * box.width + 8 * first)
         words = grid.cells[centre[0] + box.bottom + row, centre[1] + box.left + 8 * first :]
         for at in range((8 * (last - first) + LANES - 1) & -LANES):
@@ -172,6 +183,7 @@ def _fuse_fan(grid: Grid, fan: Fan, box: Box, centre: tuple[int, int]) -> int:
 def _touch(grid: Grid, x: float, y: float, blocked: np.float32) -> None:
     """Record what the body has felt at a point. It outweighs all that the sonar has said."""
     cell, touch = cell_of(grid, x, y), _TOUCH * np.float32(grid.ledger[0]["decay_scale"])
+    include(grid, cell, Box(0, 0, 1, 1))
     word = grid.cells[cell]
     evidence = evidence_of(word)
     model = _weighted_mean(model_of(word), evidence, blocked, max(touch, np.float32(4) * evidence))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....robot.body import Body
-from ...common.kernels import hot_kernel, kernel
+from ...common.kernels import hot_kernel, kernel, merged_kernel
 from ..geometry import Pose, compose, pose_of, relative, rounded, set_pose
 from ..mapping import MapSettings, MapView, SonarMap
 from ..settings import PAY_PER_SQUARE_METRE, BeliefSettings
@@ -328,7 +328,7 @@ def step_seconds(body: BodyState, turn: float, driven: float) -> tuple[float, fl
     return abs(turn) / body.turn_rate, driven / body.speed + body.scan_duration
 
 
-@hot_kernel
+@merged_kernel
 def learn(belief: BeliefState, reading: Reading, lasting: Reading, pose: Pose) -> Pay:
     """Take in a reading from `pose`, and count its time and its pay.
 
@@ -344,9 +344,8 @@ def learn(belief: BeliefState, reading: Reading, lasting: Reading, pose: Pose) -
     set_pose(belief.track[tally["readings"]], pose)
     set_pose(belief.reckoned, compose(pose_of(belief.reckoned), reading.motion))
     # Rounded, so that a map made from the observations is this one.
-    tally["gain"] = add_scan(
-        belief.map, rounded(before), rounded(pose), lasting.scan, lasting.collided
-    )
+    came_from = rounded((before[0], before[1], 0.0))
+    tally["gain"] = add_scan(belief.map, came_from, rounded(pose), lasting.scan, lasting.collided)
     tally["readings"] += 1
     tally["collisions"] += reading.collided
     tally["time"] += reading.seconds

@@ -1,47 +1,64 @@
-"""A large batch does not fit a core's cache, so cells are asked for ahead of their use."""
+"""A large batch does not fit a core's cache, so cells are asked for ahead of their use.
+
+Asked for all at once, they would stall the processor. So they go in parts, between other work.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, prefetch
+from ...common.kernels import hot_kernel, inline_kernel, merged_kernel, prefetch, scratch
 from ..geometry import CELL, PIXEL, VIEW, Pose
-from .cells import Grid, cell_of
+from .cells import Grid, cell_of, known_box
 
-_HALF = VIEW / 2 * PIXEL / CELL
+PARTS = 64
+_ROWS = 2 * PARTS
+_HALF = np.float32(VIEW / 2 * PIXEL / CELL)
 
 
 class Footprint(NamedTuple):
-    """The cells under the `map` observation: a turned square, which holds a scan's cells too."""
+    """Memory that is about to be read: a stretch of each of some rows."""
 
-    centre: int
-    """The address of the robot's cell."""
-    row_bytes: int
+    address: int
     rows: int
-    """To either side of the robot's."""
-    cos: float
-    sin: float
-    """Of the heading, in the first quadrant."""
+    first: NDArray[np.int32]
+    """In bytes from that address."""
+    length: NDArray[np.int32]
 
 
-@hot_kernel
+@inline_kernel
 def footprint(grid: Grid, pose: Pose, is_cold: bool) -> Footprint:
-    """Where a robot is about to read and write. It is empty unless the map `is_cold`."""
-    if not is_cold:
-        return Footprint(0, 0, 0, 1.0, 1.0)
-    (row, column), turn = cell_of(grid, pose[0], pose[1]), pose[2] % (math.pi / 2)
-    cos, sin, (row_bytes, cell_bytes) = math.cos(turn), math.sin(turn), grid.cells.strides
-    centre = int(np.int64(grid.cells.ctypes.data)) + row * row_bytes + column * cell_bytes
-    return Footprint(centre, row_bytes, int(_HALF * (cos + sin)), cos + 1e-3, sin + 1e-3)
+    """The known cells under the `map` observation, and so under a scan, if the map `is_cold`."""
+    first, length = scratch(_ROWS, np.int32), scratch(_ROWS, np.int32)
+    rows = _outline(grid, pose, first, length) if is_cold else 0
+    return Footprint(int(np.int64(grid.cells.ctypes.data)), rows, first, length)
 
 
 @hot_kernel
-def warm(area: Footprint, part: int, parts: int) -> None:
-    """Ask for a part of a footprint. All at once, the processor would stall until most had come."""
-    for up in range(part - area.rows, area.rows, parts):
-        left = max((-_HALF - up * area.sin) / area.cos, (up * area.cos - _HALF) / area.sin)
-        right = min((_HALF - up * area.sin) / area.cos, (up * area.cos + _HALF) / area.sin)
-        start = area.centre + up * area.row_bytes
-        for line in range((start + 4 * int(left)) & -64, start + 4 * int(right), 64):
-            prefetch(line)
+def _outline(grid: Grid, pose: Pose, first: NDArray[np.int32], length: NDArray[np.int32]) -> int:
+    (row, column), known = cell_of(grid, pose[0], pose[1]), known_box(grid)
+    turn = pose[2] % (math.pi / 2)
+    cos, sin = np.float32(math.cos(turn) + 1e-3), np.float32(math.sin(turn) + 1e-3)
+    span = min(int(_HALF * (cos + sin)), PARTS)
+    bottom, top = max(known.bottom - row, -span), min(known.bottom + known.height - row, span)
+    least, most = np.float32(known.left - column), np.float32(known.left + known.width - column)
+    for at in range(_ROWS):
+        up = np.float32(np.int32(bottom + at))
+        left = max((-_HALF - up * sin) / cos, (up * cos - _HALF) / sin, least)
+        right = min((_HALF - up * sin) / cos, (up * cos + _HALF) / sin, most)
+        first[at] = 4 * ((row + bottom + at) * grid.cells.shape[1] + column + np.int32(left))
+        length[at] = 4 * np.int32(right - left)
+    return top - bottom
+
+
+@merged_kernel
+def warm(area: Footprint, part: int) -> None:
+    """Ask for one of the `PARTS` of a footprint."""
+    for row in range(2 * part, min(2 * part + 2, area.rows)):
+        start, length = area.address + area.first[row], area.length[row]
+        for step in range(0, length, 128):
+            prefetch(start + step)
+            prefetch(start + min(step + 64, length))
+        prefetch(start + length)

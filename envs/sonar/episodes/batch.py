@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.kernels import (
-    KernelList,
-    borrowed,
+    LINE,
+    address_in,
     hot_kernel,
-    kernel,
     merged_kernel,
+    new_table,
     prefetch,
     specialised,
 )
@@ -30,7 +30,7 @@ SKIP, DRAW, STEP = 0, 1, 2
 """What `work` does with an env: nothing, only draw its `map` observation, or step it too."""
 Pictures = NDArray[np.uint8]
 _CACHED = 12  # envs whose surroundings stay in the cache from one step to the next
-_NEAR = 36  # cells that a move and a scan usually reach
+_NEAR = 26  # cells that a move and a scan usually reach
 
 
 class _InView(NamedTuple):
@@ -143,7 +143,7 @@ class Batch:
         simulation = self.simulations[index]
         episodes = simulation.episodes
         if self._episodes is None:
-            self._episodes = _repeat(episodes[0], self.size * len(episodes))
+            self._episodes = new_table(episodes[0], self.size * len(episodes))
             arguments = self.reports, self._sensed, self.pictures, self._no_orders, self._no_queue
             self._run = specialised(self._kernel(), self._episodes, *arguments, 0)
             self._put = specialised(_put, self._episodes, 0, episodes[0])
@@ -169,7 +169,7 @@ class Batch:
                 self.refresh(index)
 
 
-@kernel
+@hot_kernel
 def _run(
     episodes: list[Episode],
     reports: NDArray[Any],
@@ -187,23 +187,23 @@ def _run(
             order = STEP if only >= 0 else orders[index]
             if order == SKIP:
                 continue
-            # While this env is stepped, the next one's cells are on their way from memory.
-            warms = len(episodes) > _CACHED and index + 1 < last and orders[index + 1] == STEP
-            following = episodes[index + warms]
-            terrain, coverage, pose = (
-                following.scene.terrain,
-                following.coverage,
-                following.robot.pose,
-            )
+            # While this env is stepped, the next ones are on their way from memory.
+            warms = len(reports) > _CACHED and index + 1 < last and orders[index + 1] == STEP
             if warms:
-                _warm(terrain.codes, terrain.resolution, pose)
-            episode, report = episodes[index], reports[index]
+                (terrain, _), _, robot, _, _ = episodes[index + 1]
+                _warm_around(terrain.codes, terrain.resolution, robot.pose)
+                _warm(np.int64(reports[index + 1 :].ctypes.data), reports.itemsize)
+                _warm(np.int64(scans[index + 1].ctypes.data), scans.strides[0])
             if warms and index + 2 < last:
                 _warm_records(episodes[index + 2])
+                start = address_in(episodes, index + 3)
+                _warm(start, address_in(episodes, index + 4) - start)
+            episode, report = episodes[index], reports[index]
             if order == STEP:
                 advance(episode, report, scans[index])
             if warms:
-                _warm(coverage.samples, coverage.sight.pitch, pose)
+                _, coverage, robot, _, _ = episodes[index + 1]
+                _warm_around(coverage.samples, coverage.sight.pitch, robot.pose)
             if not report["needs_locating"]:
                 draw_view(episode.belief.map.grid, pose_of(episode.belief.pose), pictures[index])
             wanted = report["needs_locating"] or report["needs_room"] or report["at_milestone"]
@@ -212,12 +212,16 @@ def _run(
 
 
 @hot_kernel
-def _warm(cells: NDArray[np.uint8], side: float, pose: NDArray[np.float64]) -> None:
+def _warm(address: Any, size: int) -> None:
+    for line in range(address & -LINE, address + size, LINE):
+        prefetch(line)
+
+
+@hot_kernel
+def _warm_around(cells: NDArray[np.uint8], side: float, pose: NDArray[np.float64]) -> None:
     row, column = int(pose[1] / side), int(pose[0] / side)
     for up in range(max(row - _NEAR, 0), min(row + _NEAR, len(cells))):
-        start = np.int64(cells.ctypes.data) + up * cells.shape[1] + column
-        for line in range((start - _NEAR) & -64, start + _NEAR, 64):
-            prefetch(line)
+        _warm(np.int64(cells.ctypes.data) + up * cells.shape[1] + column - _NEAR, 2 * _NEAR)
 
 
 @merged_kernel
@@ -236,14 +240,6 @@ def _warm_records(episode: Episode) -> None:
         prefetch(np.int64(address))
 
 
-@kernel
-def _repeat(episode: Episode, size: int) -> list[Episode]:
-    episodes = KernelList()
-    for _ in range(size):
-        episodes.append(episode)
-    return episodes
-
-
-@kernel
+@hot_kernel
 def _put(episodes: list[Episode], index: int, episode: Episode) -> None:
-    episodes[index] = borrowed(episode)
+    episodes[index] = episode

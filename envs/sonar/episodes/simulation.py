@@ -77,7 +77,7 @@ class Simulation:
             building = prepare(member, radius)
         plan: Any = building.plan if conditions.prior == OWN_PLAN else conditions.prior
         self._lay_out(building, settings, rng, options, prior_map(plan, radius) if plan else None)
-        if isinstance(member, Generated):
+        if isinstance(member, Generated) and self.belief.map.is_cold:
             building.slim()
 
     def _with(self, options: dict[str, Any]) -> Conditions:
@@ -137,6 +137,7 @@ class Simulation:
             int(settings.max_steps or steps),
             PAY_PER_SQUARE_METRE * sample_area * (settings.reward == "coverage"),
             bool(settings.reflex),
+            task.has_goal,
         )
         self.settings = self.belief.settings = settings
         told = building.to_world(start) if settings.known_start else None

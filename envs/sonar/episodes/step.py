@@ -1,11 +1,12 @@
 """One step of a simulated episode: move, sense, learn, score."""
 
 import math
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...common.kernels import hot_kernel, inline_kernel
+from ...common.kernels import hot_kernel, inline_kernel, merged_kernel
 from ..belief.log import Reading
 from ..belief.reflex import clear_run
 from ..belief.robot import BeliefState, BodyState, learn, needs_room, step_seconds
@@ -25,17 +26,21 @@ _REQUESTS = ("needs_locating", "needs_room", "at_milestone")
 """Flags that ask Python to attend to an episode."""
 REPORT = np.dtype(
     [
+        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS)),
+        ("collisions", "i8"),
+        *((name, "?") for name in ("terminated", "truncated", *_REQUESTS)),
         *OBSERVATION,
         ("action", "f4", (2,)),
         *((name, "f8", (3,)) for name in ("true_pose", "motion", "estimate")),
-        *((name, "f8") for name in ("reward", *TOTALS, *REWARD_PARTS, "earned", "seconds")),
-        *((name, "i8") for name in ("collisions", "seen", "fresh")),
-        *((name, "?") for name in ("terminated", "truncated", *_REQUESTS)),
+        *((name, "f8") for name in ("earned", "seconds")),
+        *((name, "i8") for name in ("seen", "fresh")),
     ],
     align=True,
 )
 """All that passes between Python and the step but the scan, and the episode's score. `seen` counts
 samples of the floor, `fresh` the step's own, and `earned` sums gains and payouts."""
+SCORES = struct.Struct("9dq??")
+"""Its first fields, as far as `truncated`. This reads them twice as fast as numpy."""
 
 
 class Move(NamedTuple):
@@ -60,6 +65,7 @@ class Rules(NamedTuple):
     coverage_pay: float
     """For each sample of the floor."""
     reflex: bool
+    has_goal: bool
 
 
 class Episode(NamedTuple):
@@ -103,7 +109,7 @@ def intended(action: Floats, last: Scan, body: BodyState, reflex: bool) -> tuple
     return turn, distance
 
 
-@hot_kernel
+@merged_kernel
 def take_reading(episode: Episode, scene: Scene, made: Move, report: Any, scan: Scan) -> None:
     """Scan `scene` after a move, and report where odometry puts the robot."""
     _, coverage, robot, belief, _ = episode
@@ -115,7 +121,7 @@ def take_reading(episode: Episode, scene: Scene, made: Move, report: Any, scan: 
     set_pose(report["estimate"], compose(pose_of(belief.pose), made.motion))
 
 
-@hot_kernel
+@merged_kernel
 def settle(episode: Episode, report: Any, scan: Scan, lasting: Scan, hit_wall: bool) -> None:
     """Learn from the reported reading, observe and score. The map gets what is `lasting` of it."""
     _, coverage, robot, belief, rules = episode
@@ -148,10 +154,11 @@ def place(rules: Rules, pose: Pose, believed: Pose, report: Any) -> None:
     report["pose_error"] = math.sqrt((truth[0] - believed[0]) ** 2 + (truth[1] - believed[1]) ** 2)
     is_near = (x - pose[0]) ** 2 + (y - pose[1]) ** 2 <= radius**2
     report["at_milestone"] = is_near and report["coverage"] >= coverage
-    observe_goal(believed, relative(rules.frame, (x, y, 0.0)), report)
+    if rules.has_goal:
+        observe_goal(believed, relative(rules.frame, (x, y, 0.0)), report)
 
 
-@hot_kernel
+@merged_kernel
 def _carry_out(
     scene: Scene, robot: TrueRobot, body: BodyState, turn: float, distance: float
 ) -> Move:

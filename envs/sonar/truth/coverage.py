@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, scratch
+from ...common.kernels import LINE, copy_line, flat, hot_kernel, merged_kernel, scratch
 from ..geometry import RANGE, Pose
 from ..worlds.fans import fill, new_fan
 from ..worlds.masks import Mask
@@ -16,18 +16,25 @@ from .lidar import Lidar
 
 _PITCH = 0.1  # metres; a finer plan is sampled at about this spacing
 _PHASES = 4  # positions of the robot across a cell for which a stencil is kept
-_BLOCK = 32  # cells of a wedge that are weighed at once
+_BLOCK = LINE // 2  # cells of a wedge that are listed at once
+_GROUP = 8  # cells that are tested at once, since most have been seen
 _MOST_IN_SIGHT = 8192  # on the finest lattice, of 0.067 m
 SEEN, UNSEEN, _ELSEWHERE = 0, 1, 2
+_HALF, _TWICE = _PHASES // 2, 2 * RAYS
+_COS = np.array([1, 0, -1, 0])  # of quarter turns
+_TURNS = np.array([[0, 1], [3, 2]])  # that take a cell's lower left quarter to each of the four
 
 
 class Sight(NamedTuple):
-    """The cells in sonar range, by their wedge between two rays and then by distance."""
+    """The cells in sonar range, by their wedge between two rays and then by distance.
+
+    Only the phases of a cell's lower left quarter are kept: the others are the same, turned.
+    """
 
     distance: NDArray[np.float32]
     """[phase, cell, wedge], in metres. Each wedge is filled up with infinity."""
     offset: NDArray[np.int16]
-    """[phase, wedge, cell]: 256 × rows + columns."""
+    """[phase, block, wedge, cell]: 256 × rows + columns."""
     pitch: float
 
 
@@ -80,10 +87,10 @@ def _stencil(pitch: float, reach: float) -> Sight:
     span = math.ceil(reach / pitch) + 1
     rows, columns = np.mgrid[-span : span + 1, -span : span + 1].reshape(2, -1)
     longest = _BLOCK + span + math.ceil(RAY_SPACING * span**2)
-    distances = np.full((_PHASES**2, RAYS, longest), np.inf, np.float32)
+    distances = np.full((_HALF**2, RAYS, longest), np.inf, np.float32)
     offsets = np.zeros(distances.shape, np.int16)
-    for phase in range(_PHASES**2):
-        up, right = ((part + 0.5) / _PHASES - 0.5 for part in divmod(phase, _PHASES))
+    for phase in range(_HALF**2):
+        up, right = ((part + 0.5) / _PHASES - 0.5 for part in divmod(phase, _HALF))
         distance = np.hypot(rows - up, columns - right) * pitch
         wedge = np.floor(np.arctan2(rows - up, columns - right) / RAY_SPACING - 0.5).astype(int)
         order = np.lexsort((distance, wedge % RAYS))
@@ -93,8 +100,8 @@ def _stencil(pitch: float, reach: float) -> Sight:
         distances[phase, wedge, place] = distance[order]
         offsets[phase, wedge, place] = 256 * rows[order] + columns[order]
     used = np.isfinite(distances).sum(axis=2).max()
-    blocks = _BLOCK * math.ceil(used / _BLOCK)
-    return Sight(distances[:, :, :used].swapaxes(1, 2).copy(), offsets[:, :, :blocks].copy(), pitch)
+    blocks = np.stack([offsets[:, :, at : at + _BLOCK] for at in range(0, used, _BLOCK)], axis=1)
+    return Sight(distances[:, :, :used].swapaxes(1, 2).copy(), blocks, pitch)
 
 
 @hot_kernel
@@ -103,32 +110,62 @@ def look(coverage: Coverage, x: float, y: float, depth: Doubles, peek: bool) -> 
 
     A cell counts only if it is nearer than both rays beside it, so errors never flatter.
     """
+    cells, samples, fresh = scratch(_MOST_IN_SIGHT, np.uint32), flat(coverage.samples), 0
+    count = _list_in_sight(coverage, x, y, depth, cells)
+    for index in range(_GROUP):
+        cells[count + index] = 0
+    for first in range(0, count, _GROUP):
+        states = SEEN
+        for index in range(_GROUP):
+            states |= samples[cells[np.uintp(first + index)]]
+        if states != SEEN:
+            for cell in cells[first : min(first + _GROUP, count)]:
+                fresh += int(samples[cell] == UNSEEN)
+                if not peek:
+                    samples[cell] = SEEN
+    return fresh
+
+
+@merged_kernel
+def _list_in_sight(
+    coverage: Coverage, x: float, y: float, depth: Doubles, cells: NDArray[np.uint32]
+) -> int:
+    """Fill `cells` with flat indices of samples, and count them."""
     sight, width = coverage.sight, coverage.samples.shape[1]
     across, up = x / sight.pitch + coverage.shift, y / sight.pitch + coverage.shift
     row, column = int(up), int(across)
-    phase = int((up - row) * _PHASES) * _PHASES + int((across - column) * _PHASES)
-    clear, visible = scratch(RAYS, np.float32), scratch(RAYS, np.int32)
+    above, right = int((up - row) * _PHASES), int((across - column) * _PHASES)
+    turns = _TURNS[above // _HALF, right // _HALF]
+    for _ in range(turns):
+        above, right = _PHASES - 1 - right, above
+    distance, listed = sight.distance[above * _HALF + right], sight.offset[above * _HALF + right]
+
+    twice, visible = scratch(_TWICE, np.float32), scratch(RAYS, np.int32)
+    for wedge in range(RAYS - 1):
+        twice[wedge] = twice[RAYS + wedge] = min(depth[wedge], depth[wedge + 1])
+    twice[RAYS - 1], clear = min(depth[RAYS - 1], depth[0]), twice[turns * (RAYS // 4) :]
     for wedge in range(RAYS):
-        clear[wedge], visible[wedge] = min(depth[wedge], depth[(wedge + 1) & (RAYS - 1)]), 0
-    for place in range(sight.distance.shape[1]):
+        visible[wedge] = 0
+    for place in range(len(distance)):
         for wedge in range(RAYS):
-            visible[wedge] += sight.distance[phase, place, wedge] < clear[wedge]
-    # Whole wedges are listed, and what is out of sight is overwritten: no branch is misguessed.
-    centre = np.int32((row - coverage.margin) * width + column - coverage.margin)
-    cells, count = scratch(_MOST_IN_SIGHT, np.uint32), np.uintp(0)
+            visible[wedge] = place + 1 if distance[place, wedge] < clear[wedge] else visible[wedge]
+    # Whole blocks are listed, and what is out of sight is overwritten: no branch is misguessed.
+    offsets, count = scratch(_MOST_IN_SIGHT, np.int16), np.uintp(0)
     for wedge in range(RAYS):
-        for place in range(sight.offset.shape[2]):
-            offset = np.int32(sight.offset[phase, wedge, place])
-            rows = np.int32(np.int32(offset + 128) >> 8)
-            cells[count + np.uintp(place)] = centre + offset + np.int32(rows * (width - 256))
+        copy_line(offsets, count, listed[0, wedge])
+        for block in range(1, (visible[wedge] + _BLOCK - 1) // _BLOCK):
+            copy_line(offsets, count + np.uintp(block * _BLOCK), listed[block, wedge])
         count += np.uintp(visible[wedge])
-    samples, fresh = coverage.samples.flat, 0
+
+    cos, sin = _COS[turns], _COS[turns - 1]
+    steps = scratch(2, np.int32)  # of an offset, and what each of its rows adds
+    steps[0], steps[1] = cos + sin * width, cos * width - sin - 256 * (cos + sin * width)
+    centre = np.int32((row - coverage.margin) * width + column - coverage.margin)
     for index in range(count):
-        if samples[cells[index]] != SEEN:
-            fresh += int(samples[cells[index]] == UNSEEN)
-            if not peek:
-                samples[cells[index]] = SEEN
-    return fresh
+        offset = np.int32(offsets[index])
+        rows = np.int32(np.int32(offset + 128) >> 8)
+        cells[index] = centre + np.int32(offset * steps[0]) + np.int32(rows * steps[1])
+    return int(count)
 
 
 @hot_kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.kernels import hot_kernel, inline_kernel, scratch
+from ...common.kernels import flat, hot_kernel, inline_kernel, merged_kernel, scratch
 from .terrain import NORMALS, Terrain, clearance
 
 RAYS = 2 * NORMALS
@@ -36,6 +36,19 @@ class Rays(NamedTuple):
     """The flat index of the cell where it ended."""
     code: NDArray[np.int32]
     """The terrain there."""
+
+
+class _Flight(NamedTuple):
+    """Rays on their way, in cells."""
+
+    x: Doubles
+    y: Doubles
+    per_x: Doubles
+    per_y: Doubles
+    """The depth that it takes to cross a column, and a row."""
+    to_column: Doubles
+    to_row: Doubles
+    """The depths at which it crosses the middle of its present one."""
 
 
 @inline_kernel
@@ -76,17 +89,20 @@ def cast(terrain: Terrain, rays: Rays, count: int, limit: float) -> None:
     All leap together at first, which the compiler vectorises. The few that are left then leap in
     turn and without a branch, which keeps the processor busy while it waits for memory.
     """
-    codes, width, side = terrain.codes.flat, float(terrain.codes.shape[1]), terrain.resolution
-    depth, cell, code, limit = rays.depth, rays.cell, rays.code, limit / side
+    codes, width, side = flat(terrain.codes), float(terrain.codes.shape[1]), terrain.resolution
+    depth, cell, code, limit, flight = rays.depth, rays.cell, rays.code, limit / side, _new_flight()
     for ray in range(count):
-        depth[ray], cell[ray] = 0.0, _cell_at(rays, ray, 0.0, 1 / side, width)
+        flight.x[ray], flight.y[ray] = rays.x[ray] * (1 / side), rays.y[ray] * (1 / side)
+        flight.per_x[ray], flight.per_y[ray] = 1 / rays.cos[ray], 1 / rays.sin[ray]
+    for ray in range(count):
+        _land(rays, flight, ray, 0.0, width)
     for leaps in range(_TOGETHER + 1):
         for ray in range(count):
             code[ray] = codes[cell[ray]]
         for ray in range(count if leaps < _TOGETHER else 0):
-            further = _leap(rays, ray, 1 / side)
-            further = further if (clearance(code[ray]) > 0) & (depth[ray] < limit) else depth[ray]
-            depth[ray], cell[ray] = further, _cell_at(rays, ray, further, 1 / side, width)
+            is_flying = (clearance(code[ray]) > 0) & (depth[ray] < limit)
+            further = _leap(rays, flight, ray)
+            _land(rays, flight, ray, further if is_flying else depth[ray], width)
 
     flying, still = scratch(BUNDLE, np.uint32), np.uintp(0)
     for ray in range(count):
@@ -96,9 +112,8 @@ def cast(terrain: Terrain, rays: Rays, count: int, limit: float) -> None:
         leaping, still = still, np.uintp(0)
         for index in range(leaping):
             flying[still] = ray = flying[index]
-            depth[ray] = further = _leap(rays, ray, 1 / side)
-            cell[ray] = _cell_at(rays, ray, further, 1 / side, width)
-            code[ray] = codes[cell[ray]]
+            further = _leap(rays, flight, ray)
+            code[ray] = codes[_land(rays, flight, ray, further, width)]
             still += np.uintp((clearance(code[ray]) > 0) & (further < limit))
     for ray in range(count):
         depth[ray] *= side
@@ -115,18 +130,32 @@ def sight_lines(terrain: Terrain, x: float, y: float, limit: float, depth: Doubl
 
 
 @inline_kernel
-def _leap(rays: Rays, ray: int, scale: float) -> float:
+def _new_flight() -> _Flight:
+    return _Flight(
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+        scratch(BUNDLE, np.float64),
+    )
+
+
+@merged_kernel
+def _leap(rays: Rays, flight: _Flight, ray: int) -> float:
     """A ray's depth in cells, once it has crossed the whole free square around its cell."""
-    so_far, cos, sin = rays.depth[ray], rays.cos[ray], rays.sin[ray]
-    x, y = rays.x[ray] * scale + so_far * cos, rays.y[ray] * scale + so_far * sin
     half_side = clearance(rays.code[ray]) - 0.5
-    to_side = (np.floor(x) + 0.5 - x + math.copysign(half_side, cos)) * sin
-    to_top = (np.floor(y) + 0.5 - y + math.copysign(half_side, sin)) * cos
-    to_side, to_top = to_side / (cos * sin), to_top / (cos * sin)
-    return so_far + (to_side if to_side < to_top else to_top) + 1e-6
+    to_side = flight.to_column[ray] + half_side * abs(flight.per_x[ray])
+    to_top = flight.to_row[ray] + half_side * abs(flight.per_y[ray])
+    return (to_side if to_side < to_top else to_top) + 1e-6
 
 
-@inline_kernel
-def _cell_at(rays: Rays, ray: int, depth: float, scale: float, width: float) -> np.int32:
-    x, y = rays.x[ray] * scale + depth * rays.cos[ray], rays.y[ray] * scale + depth * rays.sin[ray]
-    return np.int32(np.floor(y) * width + np.floor(x))
+@merged_kernel
+def _land(rays: Rays, flight: _Flight, ray: int, depth: float, width: float) -> np.uint32:
+    """Put a ray at a depth. Returns its cell."""
+    x, y = flight.x[ray], flight.y[ray]
+    column, row = np.floor(x + depth * rays.cos[ray]), np.floor(y + depth * rays.sin[ray])
+    flight.to_column[ray] = (column + 0.5 - x) * flight.per_x[ray]
+    flight.to_row[ray] = (row + 0.5 - y) * flight.per_y[ray]
+    rays.depth[ray], rays.cell[ray] = depth, np.int32(row * width + column)
+    return rays.cell[ray]

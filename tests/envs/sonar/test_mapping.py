@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from scoutgym.envs.sonar.belief.cells import known_box
 from scoutgym.envs.sonar.belief.networks import load_networks, save_networks
 from scoutgym.envs.sonar.geometry import CELL, RANGE
 from scoutgym.envs.sonar.mapping import MapSettings, SonarMap
@@ -17,13 +18,13 @@ ALL = np.ones(24)
 ORIGIN = (0, 0, 0)
 
 
-def by_torch(pose, sonar, x, y):
+def by_torch(pose, sonar, x, y, networks=None):
     """R and -ln C at points, straight from the paper's definitions."""
     distance = np.hypot(x - pose[0], y - pose[1]) / RANGE
     sector = (np.arctan2(y - pose[1], x - pose[0]) - pose[2]) / math.tau * 24 % 24
     readings = sonar[(sector.astype(int)[..., None] + np.arange(-1, 3)) % 24]
     inputs = torch.tensor(np.dstack((readings, distance, sector % 1)), dtype=torch.float32)
-    r, c = torch.from_numpy(load_networks())
+    r, c = torch.from_numpy(load_networks(networks))
     return training.interpretation(r, inputs).numpy(), training.confidence(c, inputs).numpy()
 
 
@@ -44,6 +45,47 @@ def test_the_map_is_the_papers_weighted_mean_of_torchs_networks(seed):
     np.testing.assert_allclose(sonar_map.confidence[reached], weights[reached], 0.012, 0.012)
     known = reached & (weights > 0.5)
     np.testing.assert_allclose(sonar_map.model[known], total[known] / weights[known], atol=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_cell_is_left_out_whatever_the_networks(tmp_path, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / "networks.json"
+    weights = rng.normal(size=(2, 9, 8)).astype(np.float32)
+    weights[:, 4] *= rng.choice([0, 3, 10], 8)  # so that C rises and falls along a beam
+    save_networks(weights, path)
+    sonar_map = SonarMap(MapSettings(networks=path))
+    pose, sonar = (0, 0, rng.uniform(-7, 7)), rng.uniform(0.06, 1, 24)
+    sonar_map.update(pose, sonar, ALL)
+    rows, columns = np.indices(sonar_map.shape) - np.reshape(sonar_map.cell(0, 0), (2, 1, 1))
+    _, weight = by_torch(pose, sonar, columns * CELL, rows * CELL, path)
+    reached = (np.hypot(rows, columns) * CELL <= RANGE) & (rows | columns != 0)
+    np.testing.assert_allclose(sonar_map.confidence[reached], weight[reached], 0.012, 0.012)
+
+
+def test_the_robots_own_cell_is_counted_once():
+    sonar_map = SonarMap()
+    sonar_map.update(ORIGIN, ALL, ALL)
+    own, beside = sonar_map.query([0, CELL], 0)[1]
+    assert own == pytest.approx(beside, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("env", "keywords"),
+    [
+        ("SonarExplore", {}),
+        ("SonarExplore", {"mapper": "log-odds", "body": "pioneer"}),
+        ("SonarExplore", {"prior_map": "world"}),
+        ("LidarExplore", {}),
+    ],
+)
+def test_nothing_is_known_outside_the_known_box(env, keywords):
+    env = gym.make(f"scoutgym/{env}-v0", **keywords).unwrapped
+    env.action_space.seed(0)
+    for step in range(150):
+        env.step(env.action_space.sample()) if step % 15 else env.reset(seed=step)
+        (bottom, left, height, width), cells = known_box(env.map.grid), env.map.grid.cells
+        inside = cells[bottom : bottom + height, left : left + width]
+        assert np.count_nonzero(inside) == np.count_nonzero(cells) > 0
 
 
 def test_rounding_does_not_stall_a_long_run():

@@ -1,4 +1,5 @@
 import pickle
+from copy import deepcopy
 from functools import partial
 
 import gymnasium as gym
@@ -57,6 +58,19 @@ def test_trajectories_equal_those_of_single_envs(env, threads, mode, keywords):
         assert outcome[0] in native.observation_space
         endings += np.count_nonzero(outcome[2] | outcome[3])
     assert endings >= 2 * ENVS
+
+
+def test_a_large_batch_grows_its_maps_as_a_single_env_does():
+    envs, env = gym.make_vec("scoutgym/SonarExplore-v0", 13), gym.make("scoutgym/SonarExplore-v0")
+    envs.reset(seed=0)
+    env.reset(seed=12)
+    first = env.unwrapped.map.shape
+    for action in np.random.default_rng(0).uniform(-1, 1, (250, 2)):
+        batched, single = envs.step([action] * 13)[0], env.step(action)[0]
+        np.testing.assert_array_equal(batched["map"][-1], single["map"])
+    copied = deepcopy(envs).belief_views[-1].map
+    assert copied.shape != first
+    np.testing.assert_array_equal(copied.model, env.unwrapped.map.model)
 
 
 def test_a_paused_env_stays_as_it_is_even_at_its_end():

@@ -12,11 +12,12 @@ from ....common.kernels import hot_kernel
 from ...geometry import CELL, GROWTH, Floats, Pose, compose, relative
 from ...mapping import MapView, SonarMap
 from ...worlds import members_of
+from ...worlds.fans import Box
 from ...worlds.loaders import PlanFile
 from ...worlds.masks import disc, grow
 from ...worlds.plan import FREE, SOFT, UNKNOWN, WALL, FloorPlan
 from ...worlds.terrain import new_terrain
-from ..cells import SATURATION, pack, saturated
+from ..cells import SATURATION, include, pack, saturated
 from .echoes import expected_echoes
 
 _BORDER = 0.5  # metres around the floor
@@ -93,6 +94,7 @@ class PriorMap:
         """Put the plan on an empty map that has room for its `corners`."""
         under = self._under(compose(start, (*map.origin, 0.0)), map.shape)
         self._words.take(under, out=map.state.grid.cells, mode="clip")
+        include(map.state.grid, (0, 0), Box(0, 0, *map.shape))
 
     def amended(self, drawn: FloorPlan, map: MapView) -> FloorPlan:
         """A robot's floor plan, with this one's cells wherever its M has not come to differ."""

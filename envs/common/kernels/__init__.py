@@ -1,4 +1,4 @@
-"""How every model is compiled. No other module touches numba's internals.
+"""How every model is compiled. No other package touches numba's internals.
 
 With NUMBA_DISABLE_JIT=1 each kernel is plain Python, for a debugger.
 """
@@ -6,7 +6,6 @@ With NUMBA_DISABLE_JIT=1 each kernel is plain Python, for a debugger.
 import hashlib
 import re
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib.util import resolve_name
@@ -14,19 +13,36 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, config, types
-from numba.extending import intrinsic, overload
-from numba.typed import List  # pyright: ignore[reportPrivateImportUsage]
+from numba.extending import overload
+
+from .linking import InnerCompiler
+from .memory import COMPILING, LINE, atomic_add, copy_line, flat, prefetch, scratch
+from .tables import address_in, new_table
+
+__all__ = [
+    "LINE",
+    "address_in",
+    "atomic_add",
+    "by_kind",
+    "copy_line",
+    "flat",
+    "hot_kernel",
+    "inline_kernel",
+    "kernel",
+    "merged_kernel",
+    "new_table",
+    "prefetch",
+    "scratch",
+    "specialised",
+]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMPILING = not vars(config)["DISABLE_JIT"]
 # Every fast-math liberty but those that assume away NaN and infinity, which carry meaning here.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HOT: Any = _OPTIONS | {"_nrt": False, "fastmath": _FAST_MATH}
+_INNER = {"pipeline_class": InnerCompiler}
 _IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 
@@ -50,7 +66,9 @@ def hot_kernel(function: Function, *, merged: bool = False) -> Function:
 
     vars(call)["entry"] = entry
     # Other kernels get a copy without the glue for Python, which takes longest to compile.
-    overload(call, jit_options=options, strict=False)(lambda *arguments, **keywords: function)
+    overload(call, jit_options=options | _INNER, strict=False)(
+        lambda *arguments, **keywords: function
+    )
     return cast(Function, call)
 
 
@@ -68,7 +86,7 @@ def by_kind(functions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         return functions[type(arguments[0])](*arguments)
 
-    choose = overload(call, jit_options=_HOT, strict=False, inline="always")
+    choose = overload(call, jit_options=_HOT | _INNER, strict=False, inline="always")
     choose(lambda *arguments: functions[arguments[0].instance_class])
     return call
 
@@ -79,7 +97,7 @@ def specialised(function: Function, *examples: Any) -> Function:
     It must only ever be given arguments of the same types as `examples`.
     """
     entry: Any = getattr(function, "entry", function)
-    return entry.compile(tuple(map(numba.typeof, examples))) if _COMPILING else function
+    return entry.compile(tuple(map(numba.typeof, examples))) if COMPILING else function
 
 
 def merged_kernel(function: Function) -> Function:
@@ -117,92 +135,3 @@ def _read(name: str) -> tuple[bytes, set[str]]:
             others.add(prefix + imported if prefix + imported in sys.modules else prefix[:-1])
     ours = {other for other in others if other.startswith("scoutgym.")}
     return hashlib.sha256(source.encode()).digest(), ours
-
-
-def _borrow(typing: Any, item: Any) -> Any:
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        for index, part in enumerate(getattr(kind, "types", ())):
-            stripped = strip(context, builder, part, builder.extract_value(value, index))
-            value = builder.insert_value(value, stripped, index)
-        return value
-
-    return item(item), lambda context, builder, _, values: strip(context, builder, item, values[0])
-
-
-borrowed: Any = intrinsic(_borrow) if _COMPILING else lambda item: item
-"""In a kernel, the same arrays without a claim on their memory, which the caller must keep alive.
-
-Reading them from a `KernelList` then counts no references.
-"""
-KernelList: Any = List if _COMPILING else list
-"""A list that costs nothing to hand to a kernel.
-
-Make and change it in kernels: from Python, its methods would be compiled anew in every process.
-"""
-
-
-def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
-    if not isinstance(size, types.IntegerLiteral):
-        return None
-    kind = types.Array(dtype.dtype, 1, "C")
-
-    def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        element = context.get_data_type(kind.dtype)
-        array = context.make_array(kind)(context, builder)
-        data = cgutils.alloca_once(builder, element, size.literal_value)
-        data.align = 64
-        length, stride = (
-            context.get_constant(types.intp, number)
-            for number in (size.literal_value, context.get_abi_sizeof(element))
-        )
-        context.populate_array(
-            array, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None
-        )
-        return array._getvalue()
-
-    return kind(size, dtype), allocate
-
-
-scratch = cast(Callable[[int, Any], Any], intrinsic(_scratch) if _COMPILING else np.zeros)
-"""In a kernel, an uninitialised array of a constant size on the stack, good until it returns.
-
-All the envs of a thread then work in the same few cache lines.
-"""
-
-
-def _prefetch(typing: Any, address: Any) -> Any:
-    def hint(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, number = cgutils.voidptr_t, cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        to_read, to_second_level, as_data = number(0), number(2), number(1)
-        where = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [where, to_read, to_second_level, as_data])
-
-    return types.void(types.intp), hint
-
-
-prefetch = cast(Callable[[Any], None], intrinsic(_prefetch) if _COMPILING else int)
-"""In a kernel, start to bring the memory at an address into the cache. Any address is safe."""
-
-
-def _atomic_add(typing: Any, counter: Any, amount: Any) -> Any:
-    def add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(counter)(context, builder, arguments[0])
-        return builder.atomic_rmw("add", array.data, arguments[1], "acq_rel")
-
-    return types.int64(counter, types.int64), add
-
-
-def _locked_add(counter: Any, amount: int, lock: Any = threading.Lock()) -> int:  # noqa: B008
-    with lock:
-        counter[0] += amount
-        return int(counter[0]) - amount
-
-
-atomic_add = cast(Callable[[Any, int], int], intrinsic(_atomic_add) if _COMPILING else _locked_add)
-"""In a kernel, add to the first of an array of int64 that threads share. Returns the old value."""
