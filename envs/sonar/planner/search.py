@@ -34,10 +34,10 @@ class Search:
         """The last pose by odometry, and by the guess that is followed."""
         self._steps_left = 0
 
-    def next_point(self) -> tuple[float, float] | None:
-        """Metres ahead and to the left. None if no place would tell the guesses apart."""
+    def way_ahead(self) -> list[Pose]:
+        """The next metres of the route, from the robot. Empty if all places would sound alike."""
         if not (self.belief.lost and (found := self.belief.guesses)):
-            return None
+            return []
         (echoes, guesses), (before, guessed) = found, self._poses
         expected = compose(guessed, relative(before, self.belief.pose))
         same = guesses[agree(guesses["pose"].T, expected) & (guesses["score"] > -_LOYALTY)]
@@ -48,10 +48,10 @@ class Search:
             self._route = self._new_route(echoes, pose, _rivals(guesses, pose))
             self._steps_left = round(2 * len(self._route) * echoes.pitch + 0.49)
         if not len(self._route):
-            return None
+            return []
         self._route = self._route[np.hypot(*(self._route - pose[:2]).T).argmin() :]
-        x, y = self._route[: int(_AHEAD / echoes.pitch)][-1].tolist()
-        return relative(pose, (x, y, 0.0))[:2]
+        points = self._route[: int(_AHEAD / echoes.pitch)].tolist()
+        return [relative(pose, (x, y, 0.0)) for x, y in points]
 
     def _new_route(self, echoes: Echoes, pose: Pose, rivals: NDArray[Any]) -> NDArray[Any]:
         """The points, on the map's grid, of the way that rules out most rivals for its length."""

@@ -65,6 +65,13 @@ def test_it_stays_lost_in_a_room_that_has_a_twin():
         assert info["lost"] == is_lost
 
 
+def test_it_leaves_one_of_several_like_offices_by_its_narrow_door(data):
+    data("plans/kth")
+    env = make(world="kth/50052754", known_start=False, max_steps=30)
+    for seed in (3, 4):
+        assert any(error < 0.3 for _, error in drive(env, seed))
+
+
 def test_a_robot_that_is_turned_by_hand_says_so_and_recovers():
     env, errors = make("Explore", max_steps=45, coverage_goal=1), []
     for number, (_, error) in enumerate(drive(env)):
