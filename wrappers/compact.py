@@ -5,6 +5,7 @@ a row, counter-clockwise from straight ahead. All lie in [-1, 1].
 """
 
 import math
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -12,10 +13,10 @@ import gymnasium as gym
 import numpy as np
 
 from ..envs.common.checks import check_flag
-from ..envs.common.kernels import hot_kernel, scratch
-from ..envs.sonar.belief.cells import SATURATION, Grid, evidence_of, model_of
+from ..envs.common.kernels import flat, hot_kernel, scratch, specialised
+from ..envs.sonar.belief.cells import SATURATION, Grid, evidence_of, gather, known_box, model_of
 from ..envs.sonar.geometry import BEAM_SPACING, BEAMS, CELL, POSE_UNIT, RANGE, STRIDE, Floats, Pose
-from ..envs.sonar.mapping import MapView
+from ..envs.sonar.mapping import MapView, SonarMap
 from ..envs.sonar.observation import Observation, observed_pose
 from ..envs.sonar.planner import Values
 from ..envs.sonar.utility import Utility
@@ -65,6 +66,7 @@ def _pattern() -> tuple[Floats, Floats, Floats]:
 
 _RANGE, _AHEAD, _LEFT = _pattern()
 _POINTS, _SUMS = len(_AHEAD), 3 * BEAMS
+_PIECE = 8 * BEAMS  # points that are read at once; it divides them all
 _PACE = np.gradient(_RANGE).astype(np.float32)
 
 
@@ -95,10 +97,11 @@ class CompactLens(Lens):
         first, count = lenses[0], len(lenses)
         vectors = np.empty((count, first._size), np.float32)
         parts = observations["pose"], *ring_of(observations, first.map.settings)
-        sensed = np.concatenate(parts, axis=1, dtype=np.float32)
-        shape = min(first.map.settings.reach, RANGE), first.radius, first._head
+        sensed = np.ascontiguousarray(np.hstack(parts), np.float32)
+        shape = float(min(first.map.settings.reach, RANGE)), first.radius, first._head
+        summarise = _summariser()
         for index, lens in enumerate(lenses):
-            _summarise(lens.map.grid, sensed, vectors, shape, index)
+            summarise(lens.map.grid, sensed, vectors, shape, index)
         vectors[:, :1] = observations["collision"]
         rows = vectors[:, first._head :].reshape(count, BEAMS, -1)
         for index, lens in enumerate(lenses if first._utility else ()):
@@ -111,6 +114,12 @@ class CompactLens(Lens):
             vectors[:, 1:4] = np.hstack((np.tanh(distance * POSE_UNIT / RANGES[-2]), cos, sin))
             rows[:, :, -1] = (cos * _COSINES[::2] + sin * _SINES[::2]).clip(-1, 1)
         return vectors
+
+
+@cache
+def _summariser() -> Any:
+    rows = np.zeros((1, 1), np.float32)
+    return specialised(_summarise, SonarMap().grid, rows, rows, (0.0, 0.0, 0), 0)
 
 
 @hot_kernel
@@ -132,17 +141,25 @@ def _summarise(
 
 @hot_kernel
 def _sample(grid: Grid, pose: Floats, model: Floats, confidence: Floats) -> None:
-    """Each sample's M and confidence. Off the grid its rim repeats, which no scan ever reaches."""
-    ledger, (height, width), cos, sin = grid.ledger[0], grid.cells.shape, pose[2], pose[3]
+    """Each sample's M and confidence."""
+    ledger, known, cos, sin = grid.ledger[0], known_box(grid), pose[2], pose[3]
     x = np.float32(ledger["column"] + pose[0] * POSE_UNIT / CELL + 0.5)
     y = np.float32(ledger["row"] + pose[1] * POSE_UNIT / CELL + 0.5)
-    right, top = np.float32(width - 1), np.float32(height - 1)
-    stored, scale = grid.cells.flat, np.float32(1 / ledger["decay_scale"])
-    for at in range(_POINTS):
-        column = np.int32(min(max(x + cos * _AHEAD[at] - sin * _LEFT[at], _ZERO), right))
-        row = np.int32(min(max(y + sin * _AHEAD[at] + cos * _LEFT[at], _ZERO), top))
-        word = stored[np.uint32(row * np.int32(width) + column)]
-        model[at], confidence[at] = model_of(word), evidence_of(word) * scale
+    west, east = np.float32(known.left), np.float32(known.left + known.width)
+    south, north = np.float32(known.bottom), np.float32(known.bottom + known.height)
+    stored, scale = flat(grid.cells), np.float32(1 / ledger["decay_scale"])
+    places, words = scratch(_PIECE, np.uint32), scratch(_PIECE, np.int32)
+    for piece in range(_POINTS // _PIECE):
+        for index in range(_PIECE):
+            ahead, left = _AHEAD[piece * _PIECE + index], _LEFT[piece * _PIECE + index]
+            column, row = x + cos * ahead - sin * left, y + sin * ahead + cos * left
+            is_inside = (west <= column) & (column < east) & (south <= row) & (row < north)
+            column, row = (column, row) if is_inside else (_ZERO, _ZERO)  # which is unknown
+            places[index] = np.int32(row) * np.int32(grid.cells.shape[1]) + np.int32(column)
+        gather(stored, places, words, _PIECE)
+        for index in range(_PIECE):
+            at, word = piece * _PIECE + index, words[index]
+            model[at], confidence[at] = model_of(word), evidence_of(word) * scale
 
 
 @hot_kernel

@@ -1,6 +1,7 @@
 """What Stable-Baselines3 needs to train on the vector envs. This module needs the extra `rl`."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -128,19 +129,20 @@ def _row(batch: Any, index: Any) -> Any:
 
 def _rows(infos: Info, size: int) -> list[Info]:
     """Gymnasium's dictionary of arrays, as a dictionary for each env."""
-    rows: list[Info] = [{} for _ in range(size)]
-    for key, column in infos.items():
-        if key.startswith("_"):
-            continue
-        if isinstance(column, dict):
-            column = [_row(column, index) for index in range(size)]
-        elif column.ndim == 1:
-            column = column.tolist()
-        present = infos[f"_{key}"].tolist() if f"_{key}" in infos else [True] * size
-        for row, value, has in zip(rows, column, present, strict=True):
-            if has:
-                row[key] = value
+    keys = [key for key in infos if not key.startswith("_")]
+    lines = zip(*(_column(infos[key], size) for key in keys), strict=True) if keys else [()] * size
+    rows = [*map(dict, map(zip, repeat(keys), lines))]
+    for key in keys:
+        if f"_{key}" in infos and np.count_nonzero(infos[f"_{key}"]) < size:
+            for index in np.flatnonzero(~infos[f"_{key}"]):
+                del rows[index][key]
     return rows
+
+
+def _column(values: Any, size: int) -> Any:
+    if isinstance(values, dict):
+        return [_row(values, index) for index in range(size)]
+    return values.tolist() if values.ndim == 1 else values
 
 
 class DiscountByTime(BaseCallback):

@@ -210,6 +210,8 @@ class SonarMap(MapView):
 
     spare = 16
     """Cells added beyond the margin, and more on a large grid, so that it grows seldom."""
+    is_sealed = False
+    """Set it, before a reset, if all that writes cells calls `include`. Reading is then quicker."""
     is_cold = False
     """Set it, before a reset, for one of a large batch: see `MapState`."""
 
@@ -234,7 +236,8 @@ class SonarMap(MapView):
     def reset(self) -> None:
         """Forget everything."""
         centre, ledger = self._margin + _FIRST_SPARE, self._grid.ledger
-        ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, 0, 0, 0, 0, 0.0
+        known = [0 if self.is_sealed else 2**30] * 4
+        ledger[0] = centre, centre, 0, self.version.revision + 1, 1.0, *known, 0.0
         self._show(Grid(self._blank(2 * centre + 1, 2 * centre + 1), ledger))
         self._last: Pose = (0.0, 0.0, 0.0)
         self.redrawing = self.view.redrawing = None
@@ -262,7 +265,7 @@ class SonarMap(MapView):
             padding.append([missing + spare if missing > 0 else 0 for missing in short])
         (below, above), (left, right), (height, width) = *padding, old.shape
         cells = self._blank(below + height + above, left + width + right)
-        first, _, rows, _ = known_box(self._grid) if self.is_cold else (0, 0, height, width)
+        first, _, rows, _ = known_box(self._grid)
         cells[below + first :, left : left + width][:rows] = old[first : first + rows]
         ledger["row"] += below
         ledger["column"] += left

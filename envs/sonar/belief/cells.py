@@ -72,7 +72,7 @@ def known_box(grid: Grid) -> Box:
 
 @hot_kernel
 def include(grid: Grid, cell: tuple[int, int], box: Box) -> None:
-    """Widen `known_box` to hold `box`, which counts from `cell`. All that writes belief must."""
+    """Widen `known_box` to hold `box`, which counts from `cell`."""
     ledger = grid.ledger[0]
     bottom, left = cell[0] - ledger["row"] + box.bottom, cell[1] - ledger["column"] + box.left
     ledger["down"], ledger["left"] = max(ledger["down"], -bottom), max(ledger["left"], -left)

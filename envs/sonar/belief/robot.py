@@ -83,6 +83,7 @@ class Belief:
         """It joins the team of `first`, if that is given."""
         self.body, self.settings = body, settings
         self.map: SonarMap = first.map if first else SonarMap(settings.for_map(body))
+        self.map.is_sealed = True
         self.mates: list[Belief] = [first, *first.mates] if first else []
         self._has_joined = first is not None
         for mate in self.mates:

@@ -4,7 +4,7 @@ The cells between two beams share their four readings, so each such sector is on
 the compiler vectorises. It ends where the scan can have no confidence.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from .stencil import LONGEST, Listed, Stencil, list_cells, sectors_turned, warm_
 CHUNK = 64
 """A local model can be read in pieces of this many cells."""
 _CELLS, _READINGS = BEAMS * LONGEST + CHUNK, 4 * ROW
-_AROUND: Any = ((np.arange(BEAMS)[:, None] + np.arange(-1, 3)) % BEAMS).astype(np.uint8)
+_AROUND = ((np.arange(BEAMS)[:, None] + np.arange(-1, 3)) % BEAMS).astype(np.uint8)
 _ZERO = np.float32(0)
 
 # The classic inverse sensor model: the chance of an obstacle before, and at, an echo, less a half.
@@ -65,7 +65,8 @@ def nearest_readings(scan: Scan, beam: int) -> Readings:
 
     An outer one that was not measured is replaced by its inner neighbour.
     """
-    before, right, left, after = _AROUND[beam % BEAMS]
+    around = _AROUND[beam % BEAMS]
+    before, right, left, after = int(around[0]), int(around[1]), int(around[2]), int(around[3])
     sonar, measured, scale = scan.ranges, scan.measured, np.float32(scan.reach / RANGE)
     return (
         _rescale(sonar[before if measured[before] else right], scale),
