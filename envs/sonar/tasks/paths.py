@@ -20,7 +20,7 @@ _UP = np.array([0, 1, 1, 1, 0, -1, -1, -1])
 _RIGHT = np.array([1, 1, 0, -1, -1, -1, 0, 1])
 _LENGTH = np.array([STRAIGHT, DIAGONAL] * 4)
 _PREFERRED = (0, 4, 2, 6, 1, 3, 7, 5)  # among equally good ways, as by the planner
-_ROUND = 20 * STRAIGHT
+_ROUND = 12 * STRAIGHT
 # A mark is one of these, or else has the low bits of the cell's distance. Those are enough, since
 # it is only ever compared with a distance that is close.
 _BLOCKED, _OPEN, _REACHED = 0, 1, 2**15
@@ -70,25 +70,26 @@ def _search(marks: Marks, width: int, start: int, goals: NDArray[np.intp]) -> in
         for way in range(8)
     ]
     marks[goals], steps = _REACHED, _UP * width + _RIGHT
-    limit, found = 0, 0 if marks[start] == _REACHED else -1
+    limit, found = _unhindered(rays[0][0], rays[0][1]), 0 if marks[start] == _REACHED else -1
     while found < 0 and rays:
         limit, later = limit + _ROUND, rays[:0]
         while rays:
-            up, right, distance, way = ray = rays.pop()
+            up, right, distance, way = rays.pop()
             cell, slant = start + up * width + right, way % 2
+            step, rise, run, length = steps[way], _UP[way], _RIGHT[way], _LENGTH[way]
+            beside = steps[(way - slant - 2) % 8], steps[(way + slant + 2) % 8]
             while _is_shorter(distance, marks, cell):
                 if distance + _unhindered(up, right) > limit:
-                    later.append(ray)
+                    later.append((up, right, distance, way))
                     break
-                marks[cell], found = _mark(distance), distance if cell == start else found
-                for side in (-1, 1):  # a path turns only off a diagonal, or round an obstacle
-                    beside = marks[np.uintp(cell + steps[(way + side * (slant + 2)) % 8])]
-                    for turn in range(1, 1 + slant + (beside == _BLOCKED)):
-                        new = (way + side * turn) % 8
+                marks[np.uintp(cell)], found = _mark(distance), distance if cell == start else found
+                for side in range(2):  # a path turns only off a diagonal, or round an obstacle
+                    turns = slant + (marks[np.uintp(cell + beside[side])] == _BLOCKED)
+                    for turn in range(1, 1 + turns):
+                        new = (way + (2 * side - 1) * turn) % 8
                         if _is_shorter(distance + _LENGTH[new], marks, cell + steps[new]):
-                            rays.append(_onward(ray, new))
-                cell += steps[way]
-                up, right, distance, _ = ray = _onward(ray, way)
+                            rays.append(_onward((up, right, distance, way), new))
+                cell, up, right, distance = cell + step, up + rise, right + run, distance + length
         rays = later
     return found
 
