@@ -293,6 +293,11 @@ class BeliefView:
         return self._belief.lost
 
     @property
+    def trusts_prior(self) -> bool:
+        """Whether a prior map has explained the scans so well that it seems to lack nothing."""
+        return bool(self._belief.prior and self._belief.prior.is_proven)
+
+    @property
     def guesses(self) -> tuple[Echoes, Guesses] | None:
         """The prior map as a sonar hears it, and where in it the robot may be, likeliest first."""
         prior = self._belief.prior

@@ -45,7 +45,8 @@ class Guide:
         is_held_up = math.dist(before[:2], pilot.pose[:2]) < _STALLED
         self._detour = _DETOUR if is_held_up else self._detour - 1
         if route and self._detour <= 0:  # on the robot's own map, the route's doors look shut
-            return pilot.steer(_toward(pilot, route))
+            is_mapped = bool(pilot.map.belief and pilot.map.belief.trusts_prior)
+            return pilot.steer(_toward(pilot, route), is_mapped=is_mapped)
         if way and math.dist(goal := compose(pilot.pose, (*way, 0.0))[:2], self._goal) > 0.05:
             self._goal, self._misses = goal, 0
             pilot.aim(*goal, _TOLERANCE)

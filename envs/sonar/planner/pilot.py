@@ -16,7 +16,7 @@ from ..belief.scans import Scan, pooled, scan_duration
 from ..geometry import CELL, STRIDE, Pose, wrap
 from ..mapping import MapSettings, MapView
 from ..observation import Observation, to_action
-from ..utility import METRE, GoalUtility, Utility
+from ..utility import METRE, OPEN_FLOOR, GoalUtility, Utility
 from . import NEVER, STRAIGHT, Costs, Values
 from .following import FollowedMap
 from .hazards import Echoes, Hazards, clearance_at, near_echoes, note_bump, note_scan
@@ -163,8 +163,11 @@ class Pilot:
         path = self.utility.planner.path(*self.cell)
         return (int(path[-1, 0]), int(path[-1, 1])) if len(path) else None
 
-    def steer(self, value: Values | None = None) -> NDArray[np.float32]:
-        """The move that gains the most utility for its time and risk: the plan's, or -`value`."""
+    def steer(self, value: Values | None = None, *, is_mapped: bool = False) -> NDArray[np.float32]:
+        """The move that gains the most utility for its time and risk: the plan's, or -`value`.
+
+        A way that `is_mapped` is known to be free, however little the robot's own map shows.
+        """
         utility, self._wanted = self.utility, 0.0
         value = utility.planner.value if value is None else value
         if self._must_retreat:  # only the way that it came is sure to lead off what it hit
@@ -172,7 +175,11 @@ class Pilot:
         if value[self.cell] == NEVER:
             return to_action(0, 0)
         plan = _Plan(utility.grid, utility.hazards, utility.planner.step, value)
-        turn, distance, _ = self._choose_move(plan)
+        driving = self._driving
+        if is_mapped:
+            plan = plan._replace(step=np.full_like(plan.step, OPEN_FLOOR))
+            driving = driving._replace(caution=driving.caution._replace(on_thin_evidence=0.0))
+        turn, distance, _ = self._choose_move(plan, driving)
         # Where the plan leads and the sonar shows no way, it only turns, which counts as a stall.
         self._wanted = distance or STRIDE
         measured = self._scan.measured
@@ -180,13 +187,13 @@ class Pilot:
             self._wanted = distance = min(distance, blind_stride(self.body))
         return to_action(turn, distance)
 
-    def _choose_move(self, plan: _Plan) -> _Move:
+    def _choose_move(self, plan: _Plan, driving: _Driving) -> _Move:
         """Where the plan leads into a gap that sounds too narrow, it edges in more closely."""
-        move = _best_move(plan, self.pose, self._echoes, self._driving, _GAP, _PACES)
+        move = _best_move(plan, self.pose, self._echoes, driving, _GAP, _PACES)
         if move.share < _BLOCKED:
             echoes = near_echoes(self.pose, self._scan, likely=True)
             for gap in _SQUEEZES:
-                squeeze = _best_move(plan, self.pose, echoes, self._driving, gap, _SHORT)
+                squeeze = _best_move(plan, self.pose, echoes, driving, gap, _SHORT)
                 if squeeze.share > _THROUGH:
                     return squeeze
         return move

@@ -21,7 +21,8 @@ _HORIZON, _SPACING, _AHEAD = 30.0, 0.9, 2.0  # metres: of a route, between its e
 _WORTH = 40.0  # metres of driving, to rule out every rival
 _HEARD, _REMEMBERED = 1.5, 60  # metres around that many steps, where there is no news
 _LOYALTY = 3.0  # the score by which a guess must fall behind, before its route is given up
-_OPEN, _TIGHT = 2, 8  # costs of a cell
+_OPEN, _CLOSE, _TIGHT = 2, 3, 8  # costs of a cell; beside a wall the pilot takes short strides
+_GAPS = 0.6, 0.2, -0.06  # the least metres between the body and a wall, for each
 
 
 class Search:
@@ -62,11 +63,11 @@ class Search:
         row, column = here = (int(centre[0] - bottom), int(centre[1] - left))
         if not (len(rivals) and 0 < row < room.shape[0] - 1 and 0 < column < room.shape[1] - 1):
             return np.empty((0, 2))
-        step = np.select([room > radius + 0.2, room > radius - 0.06], [_OPEN, _TIGHT])
+        step = np.select([room > radius + gap for gap in _GAPS], [_OPEN, _CLOSE, _TIGHT])
         step[row - 1 : row + 2, column - 1 : column + 2] = _TIGHT
 
         stride, stop = round(_SPACING / pitch), np.full(room.shape, NEVER, np.int32)
-        cells = np.argwhere(step[::stride, ::stride] == _OPEN) * stride
+        cells = np.argwhere(room[::stride, ::stride] > radius + _GAPS[1]) * stride
         points = (cells + corner + 0.5)[:, ::-1] * pitch
         worth = contrasts(echoes, pose, rivals, points)
         for earlier in self.belief.track[-_REMEMBERED:].tolist():

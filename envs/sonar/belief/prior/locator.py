@@ -78,6 +78,11 @@ class PriorLocator(Locator):
             self._trusted = step
         return pose_of(self._poses[step])
 
+    @property
+    def is_proven(self) -> bool:
+        """Whether the map has been true to the scans for a while."""
+        return self._count > _SETTLED and self._usual >= _TRUE_MAP
+
     def forget_scans(self) -> None:
         """At the next reading, have the map redrawn from the prior alone, unless it is lost."""
         self._is_stale = True
