@@ -1,4 +1,5 @@
 """What Stable-Baselines3 needs to train on the vector envs. This module needs the extra `rl`."""
+# ruff: noqa: E402
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -13,11 +14,11 @@ from ..envs.common.checks import require_extra
 
 require_extra("rl", "stable_baselines3")
 
-import torch  # noqa: E402
-from stable_baselines3.common.buffers import ReplayBuffer  # noqa: E402
-from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm  # noqa: E402
-from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
+import torch
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
 
 Info = dict[str, Any]
 

@@ -1,6 +1,7 @@
 """The spaces, and the observation as it is drawn from belief."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,15 @@ def checked_action(action: Any) -> tuple[float, float]:
     raise ValueError(
         f"An action is two finite numbers from -1 to 1, (turn, drive), not {action!r}."
     )
+
+
+def as_actions(actions: Any, shape: tuple[int, ...]) -> NDArray[np.float32] | None:
+    """An array of that `shape` with two finite numbers at each place, or None if it is not one."""
+    with suppress(TypeError, ValueError):
+        moves = np.asarray(actions, np.float32)
+        if moves.shape == (*shape, 2) and np.isfinite(moves).all():
+            return moves
+    return None
 
 
 @hot_kernel

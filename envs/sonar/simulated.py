@@ -49,7 +49,7 @@ class SimulatedEnv(SonarEnv):
     """
 
     Task: ClassVar[type[Task]]
-    Runner: ClassVar[type[Batch]] = Batch
+    BatchKind: ClassVar[type[Batch]] = Batch
 
     def __init_subclass__(cls) -> None:
         cls.task = vars(cls).get("task", "navigate" if cls.Task.has_goal else cls.task)
@@ -59,7 +59,7 @@ class SimulatedEnv(SonarEnv):
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         check_keywords(keywords, self.Task.Settings, SimulatedEnv)
-        batch = self.Runner(self.Task, keywords, 1)
+        batch = self.BatchKind(self.Task, keywords, 1)
         batch.allocate()
         self._attach(batch, 0, render_mode)
 

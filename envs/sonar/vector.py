@@ -17,7 +17,7 @@ from .episodes.batch import DRAW, STEP
 from .episodes.conditions import Conditions
 from .geometry import RANGE
 from .mapping import MapSettings
-from .observation import Observation
+from .observation import Observation, as_actions
 from .simulated import INFO, SimulatedEnv
 from .tasks.base import Task
 from .tasks.explore import Explore
@@ -59,7 +59,7 @@ class SonarVectorEnv(NativeVectorEnv):
             )
         super().__init__(num_envs, max_episode_steps, threads, autoreset_mode)
         check_keywords(keywords, self.Task.Settings, NativeVectorEnv)
-        self.batch = self.Single.Runner(self.Task, keywords, self.num_envs)
+        self.batch = self.Single.BatchKind(self.Task, keywords, self.num_envs)
         self._check_memory(self.batch.conditions)
         self.batch.allocate()
         self.belief_views = [BeliefView(each.belief) for each in self.batch.simulations]
@@ -153,12 +153,8 @@ class SonarVectorEnv(NativeVectorEnv):
         return {"world": names}
 
     def _checked(self, actions: Any) -> NDArray[np.float32]:
-        try:
-            moves = np.asarray(actions, np.float32)
-            if moves.shape == (self.num_envs, 2) and np.isfinite(moves).all():
-                return moves
-        except (TypeError, ValueError):
-            pass
+        if (moves := as_actions(actions, (self.num_envs,))) is not None:
+            return moves
         raise ValueError(
             f"Actions are {self.num_envs} rows of two finite numbers from -1 to 1, "
             f"(turn, drive), not {actions!r}."

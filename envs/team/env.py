@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from ..sonar.base import Info, SonarEnv
 from ..sonar.belief.robot import Belief
 from ..sonar.episodes.batch import Batch
-from ..sonar.observation import Observation, action_space, checked_action, observation_space
+from ..sonar.observation import (
+    Observation,
+    action_space,
+    as_actions,
+    checked_action,
+    observation_space,
+)
 from ..sonar.simulated import SimulatedEnv
 from ..sonar.vector import SonarVectorEnv
 from .batch import TeamBatch
@@ -38,12 +44,8 @@ def robot_space(belief: Belief) -> Any:
 
 def checked_actions(actions: Any, robots: int) -> NDArray[np.float32]:
     """`actions` as a row of two finite numbers for each robot, or an error that names the robot."""
-    try:
-        moves = np.asarray(actions, np.float32)
-        if moves.shape == (robots, 2) and np.isfinite(moves).all():
-            return moves
-    except (TypeError, ValueError):
-        pass
+    if (moves := as_actions(actions, (robots,))) is not None:
+        return moves
     rows = [*actions] if isinstance(actions, list | tuple) or np.ndim(actions) else []
     if len(rows) != robots or not any(isinstance(row, Sized) for row in rows):
         count = f"{len(rows)} rows" if rows and isinstance(rows[0], Sized) else f"{actions!r:.80}"
@@ -51,13 +53,14 @@ def checked_actions(actions: Any, robots: int) -> NDArray[np.float32]:
             f"The action of a team of {robots} has a row (turn, drive) for each robot, so its "
             f"shape is ({robots}, 2). This one is {count}. A robot that should wait takes (0, -1)."
         )
-    return np.array([robot_action(f"robot {robot}", row) for robot, row in enumerate(rows)])
+    moves = [robot_action(f"robot {robot}", row) for robot, row in enumerate(rows)]
+    return np.array(moves, np.float32)
 
 
-def robot_action(robot: str, action: Any) -> NDArray[np.float32]:
+def robot_action(robot: str, action: Any) -> tuple[float, float]:
     """One robot's action as two finite numbers, or an error that names the robot."""
     try:
-        return np.array(checked_action(action), np.float32)
+        return checked_action(action)
     except ValueError as error:
         raise ValueError(f"The action for {robot} is wrong. {error}") from None
 
@@ -80,7 +83,7 @@ class TeamExploreEnv(SimulatedEnv):
         The fields of `TeamSettings`.
     """
 
-    Task, Runner, task = TeamExplore, TeamBatch, "team"
+    Task, BatchKind, task = TeamExplore, TeamBatch, "team"
 
     def _attach(self, batch: Batch, index: int, render_mode: str | None) -> None:
         super()._attach(batch, index, render_mode)
@@ -116,12 +119,8 @@ class TeamExploreVectorEnv(SonarVectorEnv):
 
     def _checked(self, actions: Any) -> NDArray[np.float32]:
         shape: Any = self.batch.robots.shape
-        try:
-            moves = np.asarray(actions, np.float32)
-            if moves.shape == (*shape, 2) and np.isfinite(moves).all():
-                return moves
-        except (TypeError, ValueError):
-            pass
+        if (moves := as_actions(actions, shape)) is not None:
+            return moves
         if not isinstance(actions, list | tuple | np.ndarray) or len(actions) != self.num_envs:
             raise ValueError(f"Give actions for each env and robot, in the shape {(*shape, 2)}.")
         for index, action in enumerate(actions):

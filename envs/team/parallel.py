@@ -117,7 +117,9 @@ class ParallelTeamEnv(ParallelEnv[str, Observation, NDArray[np.float32]]):
 
     def _by_agent(self, parts: dict[str, Any]) -> dict[str, Any]:
         """Each agent's row of the arrays, and the team's scalars."""
-        return {
-            name: {key: part[index] if np.ndim(part) else part for key, part in parts.items()}
-            for index, name in enumerate(self.possible_agents)
-        }
+        size = len(self.possible_agents)
+        columns = [
+            each if isinstance(each, np.ndarray) else [each] * size for each in parts.values()
+        ]
+        rows = (dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True))
+        return dict(zip(self.possible_agents, rows, strict=True))

@@ -34,7 +34,7 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 def load_networks(path: str | os.PathLike[str] | None = None) -> Networks:
     """The weights that `scoutgym train` wrote to `path`, or the shipped ones."""
-    return _shipped() if path is None else _read(Path(path))
+    return _shipped() if path is None else _read(Path(path).expanduser())
 
 
 @cache

@@ -1,9 +1,8 @@
 """Telling a drawn building from the margin around it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+from .masks import Mask
 
 _SMALLEST, _AMPLE = 9.0, 20.0
 """Square metres. Less enclosed floor is a box, and more can be a building on any size of page."""

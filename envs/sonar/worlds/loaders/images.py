@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..outdoors import Mask, find_outdoors, has_margin
+from ..masks import Mask
+from ..outdoors import find_outdoors, has_margin
 from ..plan import FREE, MAX_CELLS, UNKNOWN, WALL, Cells, FloorPlan, check_size
 
 OCCUPIED_THRESH, FREE_THRESH = 0.65, 0.196
