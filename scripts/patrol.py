@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,30 +11,19 @@ import typer
 from typer import Option
 
 from ..envs.common.checks import check_number
-from .options import (
-    PORT,
-    Driver,
-    Headless,
-    LivePolicy,
-    LiveSeed,
-    Log,
-    MapPose,
-    RobotSettings,
-    Task,
-    env_keywords,
-)
+from . import options
 
 if TYPE_CHECKING:
     from ..policies import Scheduler
 
-_SHARED = ("order", "dwell", "staying", "start", "tag")  # the scheduler's keywords, and the env's
+_SHARED = ("order", "dwell", "staying", "start", "timezone")  # by the scheduler and the env
 
 
 def patrol(
     context: typer.Context,
-    port: Annotated[str, PORT],
+    port: Annotated[str, options.PORT],
     site: Annotated[Path, Option(metavar="FILE", help="What `scoutgym site` wrote.")],
-    log: Log,
+    log: options.Log,
     hours: Annotated[
         str | None, Option(metavar="HH:MM-HH:MM", help="When to patrol.  [default: always]")
     ] = None,
@@ -41,9 +31,9 @@ def patrol(
         int | None,
         Option(metavar="N", help="How many days to work.  [default: 1 with --hours, or a year]"),
     ] = None,
-    driver: Driver = "pioneer",
-    settings: RobotSettings = None,
-    pose: MapPose = None,
+    driver: options.Driver = "pioneer",
+    settings: options.RobotSettings = None,
+    pose: options.MapPose = None,
     signal: Annotated[
         str | None,
         Option(
@@ -52,10 +42,10 @@ def patrol(
             "module:function.  [default: input 0 of a Pioneer, pin 11 of an Arduino]",
         ),
     ] = None,
-    task: Task = "care-site",
-    policy: LivePolicy = "tracker",
-    seed: LiveSeed = None,
-    headless: Headless = False,
+    task: options.Task = "care-site",
+    policy: options.LivePolicy = "tracker",
+    seed: options.LiveSeed = None,
+    headless: options.Headless = False,
 ) -> None:
     """Send a robot to look for people, and learn when to go where. Ctrl-C stops it.
 
@@ -65,6 +55,7 @@ def patrol(
     Any other option is a keyword of RealPatrol-v0: --dwell 1, --active high, --speed 0.2.
     """
     from ..envs.common.canvas import has_display
+    from ..envs.interaction.loaders.times import find_zone
     from ..envs.interaction.rules import DAY
     from ..envs.patrol.base import mapped_site
     from ..envs.patrol.hours import Hours
@@ -73,7 +64,7 @@ def patrol(
 
     if days is not None:
         check_number("--days", days, 1, whole=True)
-    keywords, shift = env_keywords(context.args), Hours.parse(hours)
+    keywords, shift = options.env_keywords(context.args), Hours.parse(hours)
     if shift.minutes == DAY:  # one long shift
         keywords["days"], days = days, 1
     stops = mapped_site(site, keywords.pop("tag", None))
@@ -83,14 +74,14 @@ def patrol(
         keywords["signal"] = import_object(signal) if ":" in signal else _number(signal)
     keywords = {"signal": signal, "site": stops, "task": task, "hours": hours} | keywords
     keywords |= {"port": port, "driver": driver, "settings": settings, "pose": pose}
-    keywords["clock"] = datetime.now
+    keywords["clock"] = now = partial(datetime.now, find_zone(keywords.get("timezone")))
     keywords["render_mode"] = "human" if not headless and has_display() else None
     with Scheduler(stops, log, task, policy, seed, **shared) as scheduler:
         for _ in range(days or 1):
-            if not shift.hold(datetime.now()):
+            if not shift.hold(now()):
                 gym.make("scoutgym/RealPatrol-v0", **keywords).close()  # refuse bad input now
-                print(f"Waiting until {shift.next_start(datetime.now()):%A %H:%M}.", flush=True)
-            while not shift.hold(datetime.now()):
+                print(f"Waiting until {shift.next_start(now()):%A %H:%M}.", flush=True)
+            while not shift.hold(now()):
                 time.sleep(1)
             with gym.make("scoutgym/RealPatrol-v0", **keywords) as env:
                 if not work(env, scheduler):

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...robot.errors import LostError
 from ..common.checks import check_choice, check_keywords, check_number
+from ..interaction.loaders.times import find_zone
 from ..interaction.rules import DAY
 from ..interaction.settings import InteractionSettings
 from ..interaction.truth.presence import Presence
@@ -48,8 +49,8 @@ class RealPatrolEnv(PatrolEnv):
         `site`, which names its map; `pose`, the robot's x, y and heading in it; `signal`, the
         number of a digital input, "key" for Enter, or a function that says whether someone is
         there; `active`, "low" for a button to ground or "high" for a motion sensor; `hours`;
-        `low_battery`, in volts; `clock`, a function that gives the local time; `task`; and those
-        of `RealRobot-v0` and `InteractionSettings`.
+        `low_battery`, in volts; `clock`, a function that gives the local time, or else
+        `timezone`; `task`; and those of `RealRobot-v0` and `InteractionSettings`.
 
     Attributes:
         on_visit: is told the node, `clock` and `met` of each visit or failed trip at once, since
@@ -68,7 +69,7 @@ class RealPatrolEnv(PatrolEnv):
         active: str = "low",
         hours: str | None = None,
         low_battery: float = 11.5,
-        clock: Callable[[], datetime] = datetime.now,
+        clock: Callable[[], datetime] | None = None,
         **keywords: Any,
     ) -> None:
         check_choice("active", active, ("low", "high"))
@@ -81,7 +82,8 @@ class RealPatrolEnv(PatrolEnv):
         own = take_interaction_keywords(keywords)
         if own.get("site") is None or "presence" in own:
             raise ValueError("Give the `site` that `scoutgym site` wrote, and no `presence`.")
-        self.hours, self.low_battery, self.clock = Hours.parse(hours), low_battery, clock
+        self.hours, self.low_battery = Hours.parse(hours), low_battery
+        self.clock = clock or partial(datetime.now, find_zone(own.get("timezone")))
         self._signal, self._active, self._origin = signal, active, np.datetime64(self._now(), "m")
         site, days = mapped_site(own["site"], own.pop("tag", None)), own.get("days") or 366
         # The truth is written as it comes to light.
@@ -92,7 +94,7 @@ class RealPatrolEnv(PatrolEnv):
         self.sonar = RealRobotEnv(**given | keywords)
         self.plan = self.sonar.given.map.plan
         self._news: dict[str, Any] = {}
-        self.on_visit: Callable[[int, datetime, bool | None], None] = _ignore
+        self.on_visit: Callable[[int, datetime, bool | None], None] | None = None
 
     def _begin(self) -> None:
         observation, _ = self.sonar.reset()
@@ -122,7 +124,7 @@ class RealPatrolEnv(PatrolEnv):
         outcome = super()._move(goal, observation)
         if self._news["met"] is None and self._reason_to_end():  # it was called off, not blocked
             self.trips, self.failed_trips = counts
-        elif self._news["met"] is not None or self.failed_trips > counts[1]:
+        elif self.on_visit and (self._news["met"] is not None or self.failed_trips > counts[1]):
             self.on_visit(goal, self._news["clock"], self._news["met"])
         return outcome
 
@@ -163,15 +165,11 @@ class RealPatrolEnv(PatrolEnv):
         end = self._now() + timedelta(seconds=max(60 * self.rules.dwell, SHORTEST_LOOK))
         if self._signal == "key":
             _enter_key().clear()
-        while not self._reason_to_end() and timedelta(0) < end - self._now() < self._longest_wait:
+        longest = timedelta(minutes=self.rules.dwell + 1)  # beyond this, the clock was set back
+        while not self._reason_to_end() and timedelta(0) < end - self._now() < longest:
             met = self._is_signalled() or met
             link.sleep(_POLL)
         return met or self._is_signalled()
-
-    @property
-    def _longest_wait(self) -> timedelta:
-        """Beyond this, the clock was set back."""
-        return timedelta(minutes=self.rules.dwell + 1)
 
     def _is_signalled(self) -> bool:
         signal, robot = self._signal, self.sonar.robot
@@ -198,10 +196,6 @@ class RealPatrolEnv(PatrolEnv):
 
     def _info(self, node: int, minute: int, interactions: int) -> dict[str, Any]:
         return super()._info(node, minute, interactions) | self._news
-
-
-def _ignore(*_: object) -> None:
-    pass
 
 
 @cache

@@ -1,7 +1,7 @@
 """`RealPatrol-v0` on the emulators, whose clock stands for the wall clock."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import gymnasium as gym
@@ -107,24 +107,25 @@ def test_bad_hours(text):
         Hours.parse(text)
 
 
-@pytest.mark.parametrize(("hours", "days", "ends"), [("09:01-09:03", 2, 2), (None, 1, 1)])
+@pytest.mark.parametrize(("hours", "days", "ends"), [("10:01-10:03", 2, 2), (None, 1, 1)])
 def test_the_command_works_its_days(flat, tmp_path, monkeypatch, capsys, hours, days, ends):
     line = Line(device := make_emulator("pioneer", flat.map, start=(1.5, 2.5, 0.0)))
     make, slept = gym.make, []
 
-    def now():  # without hours, the first day passes as soon as a visit is logged
+    def now(zone):  # without hours, the first day passes as soon as a visit is logged
         leap = not hours and (tmp_path / "visits.csv").read_text().count("\n") > 1
-        return MORNING + timedelta(leap, device.now + 30 * len(slept))
+        time = MORNING + timedelta(leap, device.now + 30 * len(slept))
+        return time.replace(tzinfo=UTC).astimezone(zone) if zone else time
 
     monkeypatch.setattr(command, "datetime", SimpleNamespace(now=now))
     monkeypatch.setattr(command, "time", SimpleNamespace(sleep=slept.append))
     monkeypatch.setattr(
         gym, "make", lambda id, **own: make(id, **own | {"port": LockstepLink(line)})
     )
-    context = SimpleNamespace(args=["--dwell", "0"])
+    context = SimpleNamespace(args=["--dwell", "0", *["--timezone", "Europe/Vienna"] * bool(hours)])
     command.patrol(context, "port", flat, tmp_path / "visits.csv", hours, days, headless=True)
     text, rows = capsys.readouterr().out, (tmp_path / "visits.csv").read_text().splitlines()[1:]
     assert text.count("The robot is back at hall") == ends
-    assert ("Waiting until Wednesday 09:01" in text) == bool(hours)
+    assert ("Waiting until Wednesday 10:01" in text) == ("+01:00" in rows[0]) == bool(hours)
     assert {row[:10] for row in rows} == {f"2025-03-0{4 + day}" for day in range(days)}
     assert math.dist(device.world.pose[:2], flat.positions[0]) < 0.7 and not device.moving
