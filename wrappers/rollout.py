@@ -16,24 +16,9 @@ from ..envs.sonar.base import Info
 from ..envs.sonar.belief.prior.map import Given, PriorMap
 from ..envs.sonar.geometry import relative
 from ..envs.sonar.observation import Observation
-from ..envs.sonar.real import RealRobotEnv
+from ..envs.sonar.real import RealRobotEnv, recordings
 from ..envs.sonar.real.readings import ReadingsEnv, RealSettings
-from ..envs.sonar.real.recordings import (
-    FORMAT,
-    MAP,
-    PRIOR,
-    STEPS,
-    VERSION,
-    Row,
-    append_rows,
-    check_unused,
-    feed,
-    read_rows,
-    recorded,
-    row_of,
-    steps_file,
-    telemetry_of,
-)
+from ..envs.sonar.real.recordings import MAP, PRIOR, STEPS, Row
 from ..envs.sonar.worlds import save_ros_map
 
 
@@ -56,7 +41,11 @@ class RecordRollout(gym.Wrapper[Observation, Any, Observation, Any]):
         observation, info = self.env.reset(seed=seed, options=options)
         real = self._real
         settings = asdict(replace(real.settings, prior_map=real.given and PRIOR))
-        header = {"format": FORMAT, "version": VERSION, "model": real.robot.model}
+        header = {
+            "format": recordings.FORMAT,
+            "version": recordings.VERSION,
+            "model": real.robot.model,
+        }
         self._begin([header | {"body": asdict(real.body), "settings": settings}, self._row({})])
         return observation, info
 
@@ -67,23 +56,23 @@ class RecordRollout(gym.Wrapper[Observation, Any, Observation, Any]):
         return self._record(row) or outcome
 
     def _check_folder(self) -> None:
-        check_unused(self.folder)
+        recordings.check_unused(self.folder)
 
     def _row(self, choices: Row) -> Row:
         real, telemetry = self._real, self._real.telemetry
         assert telemetry is not None
         row = {"step": real.steps, "clock": datetime.now(UTC).isoformat(timespec="milliseconds")}
-        return row | choices | {"pose": real.belief.pose} | row_of(telemetry)
+        return row | choices | {"pose": real.belief.pose} | recordings.row_of(telemetry)
 
     def _begin(self, rows: list[Row]) -> None:
         if given := self._real.given:
             save_ros_map(given.map.plan, self.folder / PRIOR)
         with atomic(self.folder / STEPS) as scratch:
-            append_rows(scratch, rows)
+            recordings.append_rows(scratch, rows)
         self._real.save_map(self.folder / MAP)
 
     def _record(self, row: Row) -> Any:
-        append_rows(self.folder / STEPS, [row])
+        recordings.append_rows(self.folder / STEPS, [row])
         self._real.save_map(self.folder / MAP)
 
 
@@ -102,7 +91,7 @@ class ResumeRollout(RecordRollout):
         folder: str | os.PathLike[str] | None = None,
         start: Any = None,
     ) -> None:
-        self._source, self._old = steps_file(source), replay(source)
+        self._source, self._old = recordings.steps_file(source), replay(source)
         start = start and checked_numbers("start", start, "x, y, heading")
         self._search: list[Row] | None = None
         super().__init__(env, folder or self._source.parent)
@@ -115,7 +104,7 @@ class ResumeRollout(RecordRollout):
 
     def _check_folder(self) -> None:
         if self._search is not None or (self.folder / STEPS).resolve() != self._source.resolve():
-            check_unused(self.folder)
+            recordings.check_unused(self.folder)
 
     def _begin(self, rows: list[Row]) -> None:
         self._search = rows[1:]
@@ -127,18 +116,18 @@ class ResumeRollout(RecordRollout):
         search.append(row)
         if (found := real.belief.frame) is None:
             return None
-        rows = [row for _, row in read_rows(self._source)]
+        rows = [row for _, row in recordings.read_rows(self._source)]
         search[0] |= {"motion": relative(self._end, found), "resumed": True}
         real.given, mode, real.render_mode = self._old.given, real.render_mode, None
         real.settings = replace(real.settings, max_steps=real.settings.max_steps + len(rows) - 1)
-        feed(real, enumerate(rows[1:], 2), self._source)
+        recordings.feed(real, enumerate(rows[1:], 2), self._source)
         outcome = None
         for each in search:
             each["step"] = real.steps + 1
-            outcome = real.absorb(telemetry_of(each, real.steps + 1))
+            outcome = real.absorb(recordings.telemetry_of(each, real.steps + 1))
             each["pose"] = real.belief.pose
         real.render_mode, self._search = mode, []
-        super()._begin([rows[0] | {"version": VERSION}, *rows[1:], *search])
+        super()._begin([rows[0] | {"version": recordings.VERSION}, *rows[1:], *search])
         return outcome
 
 
@@ -150,8 +139,8 @@ def replay(
     `keywords` replace those of the run, to try another mapper, say, or no position control.
     """
     check_keywords(keywords, RealSettings)
-    (body, settings), path = recorded(folder), steps_file(folder)
+    (body, settings), path = recordings.recorded(folder), recordings.steps_file(folder)
     anew = {"start": None} if "prior_map" in keywords else {}  # it was in the other map
     env = ReadingsEnv(body, replace(settings, **anew | keywords), render_mode)
-    feed(env, islice(read_rows(path), 1, None), path)
+    recordings.feed(env, islice(recordings.read_rows(path), 1, None), path)
     return env

@@ -51,6 +51,7 @@ _TOTALS = ("Total", "total", "TOTAL", "Totals", "Grand Total", "Sum")  # in plac
 _FORMULA = re.compile(r"'*[-=+@]")
 
 Texts = NDArray[np.object_]
+Indices = NDArray[np.integer]
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,11 @@ class Header(NamedTuple):
     line: int
     separator: str
     headings: Texts
+
+    @property
+    def advice(self) -> str:
+        """What to do about a row that has too many cells, or an open quote."""
+        return f"Put a cell that holds {self.separator!r} between a pair of double quotes."
 
     @property
     def places(self) -> dict[str, int]:
@@ -87,7 +93,7 @@ class LogTable:
     path: Path
     header: Header
     columns: dict[str, Any]
-    lines: NDArray[np.int64]
+    lines: Indices
 
     @property
     def is_wide(self) -> bool:
@@ -146,7 +152,7 @@ def parse_table(path: Path, content: bytes) -> LogTable:
         with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as file:
             line, _, headings = header = _find_header(path, file)
             _check_length(path, content, header)
-            cells, texts, lines = _rows(path, file, header)
+            cells, texts, lines = _rows(path, header, *_cells(path, file, header))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
     places, keys = header.places, list(map(_key, headings))
@@ -215,16 +221,15 @@ def _check_length(path: Path, content: bytes, header: Header) -> None:
         raise ValueError(f"{path} has more than the limit of {most:,} rows{why}. Use a part of it.")
 
 
-def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray[np.int64]]:
-    """[row, column]: each cell below the header as an index, the texts indexed, and each line.
+def _cells(path: Path, file: TextIO, header: Header) -> tuple[Indices, Texts]:
+    """[row, column] from the header on: each cell as an index, and the texts that it indexes.
 
-    A table of counts has millions of cells and few texts, so each text is looked at once.
+    A table of counts has millions of cells and few texts, so each text is then looked at once.
     """
     line, separator, width = header.line, header.separator, len(header.headings)
     file.seek(0)
     for _ in range(line - 1):
         file.readline()
-    cure = f"Put a cell that holds {separator!r} between a pair of double quotes."
     options: Any = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     options |= {"names": range(width + SPARE_CELLS), "dtype": object}
     options["low_memory"] = _has_nodes(header.places)  # in one piece, equal cells share a string
@@ -234,17 +239,22 @@ def _rows(path: Path, file: TextIO, header: Header) -> tuple[Any, Texts, NDArray
         unit, number = [*re.findall(r"(row|line) (\d+)", str(error)), ("row", 0)][0]
         problem = "a quote is never closed" if unit == "row" else "there are too many cells"
         line += int(number) - (unit == "line")
-        raise ValueError(f"{path}, line {line}: {problem}. {cure}") from None
+        raise ValueError(f"{path}, line {line}: {problem}. {header.advice}") from None
     codes, parts = zip(*(pd.factorize(column.to_numpy()) for _, column in columns), strict=True)
     cells = np.array(codes, np.int32).T + np.cumsum([0, *map(len, parts[:-1])], dtype=np.int32)
-    raw = np.concatenate(parts)
+    return cells, np.concatenate(parts)
+
+
+def _rows(path: Path, header: Header, cells: Indices, raw: Texts) -> tuple[Indices, Texts, Indices]:
+    """Those of `_cells` that hold data, their texts without spaces around, and each row's line."""
+    width, cure = len(header.headings), header.advice
     texts = np.array([text.strip() for text in raw], object)
 
     def count(mark: str) -> NDArray[np.int64]:
         return np.array([text.count(mark) for text in raw], np.int32)[cells].sum(axis=1)
 
     heights = count("\n") + 1
-    table = LogTable(path, header, {}, line + heights.cumsum() - heights)
+    table = LogTable(path, header, {}, header.line + heights.cumsum() - heights)
     if heights.max() > 1 and (unclosed := (heights > 1) & (count('"') % 2 == 1)).any():
         # It would swallow the rows up to the next quote.
         raise table.error(unclosed.argmax(), f"a quote is never closed. {cure}")

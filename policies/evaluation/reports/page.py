@@ -5,16 +5,18 @@ import io
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from matplotlib import rc_context
+
 from ....envs.common.files import atomic
 from ..comparison.results import Results
 from ..comparison.section import Section
+from .figures import STYLE, colours_of, curves_figure, sizes_figure
 from .tables import differences_table, means_table, plans_table, scores_table, sizes_tables
 
 
 def write_report(results: Results) -> None:
     """Write `report.html`."""
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -30,27 +32,19 @@ def write_report(results: Results) -> None:
         scratch.write_text(page, encoding="utf-8")
 
 
+@rc_context(STYLE)
 def _svg(figure: Any) -> str:
-    from matplotlib import rc_context
-
-    from .figures import STYLE
-
-    with rc_context(STYLE):
-        figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
+    figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
     return base64.b64encode(buffer.getvalue()).decode()
 
 
 def _sizes(sizes: dict[int, Section]) -> dict[str, Any]:
     """What the template shows against the team's size."""
-    from .figures import sizes_figure
-
     return {"tables": sizes_tables(sizes).values(), "drawing": _svg(sizes_figure(sizes))}
 
 
 def _part(section: Section) -> dict[str, Any]:
     """What the template shows of one section."""
-    from .figures import colours_of, curves_figure
-
     charts = [
         (each, _svg(curves_figure([(section, each)], legend=False))) for each in section.charts
     ]
