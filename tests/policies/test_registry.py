@@ -108,7 +108,11 @@ def test_a_mistake_is_named(env, text, message):
 values = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.lists(st.integers())
 
 
-@given(st.dictionaries(st.sampled_from(["alpha", "per_time", "x"]), values | st.just("a/b.json")))
+@given(
+    st.dictionaries(
+        st.sampled_from(["alpha", "per_time", "x"]), values | st.sampled_from(["a/b.json", "{{}}"])
+    )
+)
 def test_options_survive_their_text_form(options):
     text = ",".join(["name", *(f"{key}={value}" for key, value in options.items())])
     assert registry.parse_policy(text) == ("name", options)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ from ....envs.common.files import atomic
 from ...provenance import changes, digest
 
 FORMAT = 1
+# Each raises an error if a file lacks a part.
+_SETTINGS_PARTS = itemgetter("scoutgym", "keywords", "files", "policies", "metrics", "charts")
+_EPISODE_PARTS = itemgetter("env", "policy", "seed", "metrics", "curves", "picture")
 
 Settings = dict[str, dict[str, Any]]
 """For each env id, what its results depend on and how to show them."""
@@ -22,7 +26,9 @@ def read_settings(folder: Path) -> Settings:
     try:
         stored = json.loads(path.read_text(encoding="utf-8"))
         version, settings = int(stored["format"]), stored.get("envs", {})
-    except (ValueError, KeyError, TypeError):
+        for each in settings.values() if version <= FORMAT else ():
+            _SETTINGS_PARTS(each)
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise ValueError(f"{path} is not that of a comparison. Choose another folder.") from None
     if version > FORMAT:
         raise ValueError(
@@ -79,8 +85,9 @@ def read_episodes(folder: Path) -> list[Record]:
     records = []
     for path in (folder / "episodes").glob("[!.]*.json"):
         try:
-            records.append(json.loads(path.read_text(encoding="utf-8")))
-        except ValueError:
+            records.append(record := json.loads(path.read_text(encoding="utf-8")))
+            _EPISODE_PARTS(record)
+        except (ValueError, KeyError, TypeError):
             raise ValueError(f"{path} is damaged. Delete it to run that episode again.") from None
     return records
 

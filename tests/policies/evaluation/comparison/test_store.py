@@ -1,6 +1,7 @@
 import copy
 import importlib
 import json
+import shutil
 import sys
 import time
 from functools import partial
@@ -209,3 +210,14 @@ def test_a_map_whose_image_has_changed_is_another_map():
     save_ros_map(FloorPlan(cells, 0.1), "map.yaml")
     with pytest.raises(FileExistsError, match=r"settings: the image of map\.yaml has changed"):
         on_map(world=path)
+
+
+@pytest.mark.parametrize("file", ["settings.json", "episodes/*.json"])
+def test_a_file_that_lacks_a_part_is_named(tmp_path, monkeypatch, file):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shutil.copytree(Path(__file__).parents[3] / "released/0.1.0/interaction", tmp_path / "old")
+    assert len(load_results("~/old").episodes()) == 4
+    path = next((tmp_path / "old").glob(file))
+    path.write_text(path.read_text().replace('"metrics"', '"metric"'))
+    with pytest.raises(ValueError, match=path.name):
+        load_results("~/old")
