@@ -31,7 +31,10 @@ _DEAREST = 60_000
 _ENTERABLE = 0.35  # the M below which a cell may be a goal
 _EXPLORED = 64  # the saturated confidence, of 255, from which it is none
 _PER_CONFIDENCE = 0.06 * METRE
-_LAST_RESORT = int(35 * METRE)
+_LAST_RESORT, _CORNER = int(35 * METRE), int(100 * METRE)
+_WALL, _HEARD = 0.6, 35  # a level of M; centimetres from which a corner has been heard well enough
+_RING = np.exp(2j * np.pi * np.arange(16) / 16)
+_BESIDE, _BEYOND = (np.rint(np.c_[_RING.imag, _RING.real] * cells).astype(int) for cells in (4, 13))
 
 
 class Prices(NamedTuple):
@@ -65,6 +68,8 @@ class Utility:
 
     crosses_unknown = False
     """Whether plans may lead through cells that no scan has reached, or only up to them."""
+    searches_corners = False
+    """Whether they are goals too. A narrow door that is flush with one sounds like wall."""
     prices = Prices()
 
     def __init__(self, map: MapView, radius: float = GROWTH) -> None:
@@ -140,6 +145,11 @@ class Utility:
         self.hazards.given_up[...] = self.hazards.bumps[...] = 0
         self.rebuild()
 
+    def reconsider(self, stop: int, gain: float) -> bool:
+        """Hear c(x) at a step's goal, and its gain of confidence. Says whether that changed the
+        kind of goals."""
+        return False
+
     def note(self, scans: Callable[[], list[tuple[Pose, Scan]]]) -> None:
         """Take in the last scans' own readings, of which the map keeps only an average."""
 
@@ -164,8 +174,10 @@ class Utility:
         ground = self.ground
         _step_costs(self.surroundings._replace(grid=ground), self.prices, bottom, left, step)
         self.stop_costs(bottom, left, stop)
+        if self.searches_corners:
+            _corner_costs(self.surroundings, bottom, left, stop)
         if not self.crosses_unknown:
-            _close_unknown(ground, bottom, left, step)
+            _close_unknown(ground, self.hazards, bottom, left, step)
         return step, stop
 
     def stop_costs(self, bottom: int, left: int, stop: Values) -> None:
@@ -202,14 +214,15 @@ def _step_costs(around: Surroundings, prices: Prices, bottom: int, left: int, st
 
 
 @hot_kernel
-def _close_unknown(grid: Grid, bottom: int, left: int, step: Costs) -> None:
+def _close_unknown(grid: Grid, hazards: Hazards, bottom: int, left: int, step: Costs) -> None:
     height, width = grid.cells.shape
     for row in range(bottom, bottom + step.shape[0]):
         here = grid.cells[row]
         below, above = grid.cells[max(row - 1, 0)], grid.cells[min(row + 1, height - 1)]
         for column in range(max(left, 1), min(left + step.shape[1], width - 1)):
             beside = here[column - 1] | here[column + 1] | below[column] | above[column]
-            if not is_known(here[column] | beside):
+            # Else a gap that was given up would still lead along the wall to the next goal.
+            if not is_known(here[column] | (0 if hazards.given_up[row, column] else beside)):
                 step[row - bottom, column - left] = 0
 
 
@@ -247,6 +260,24 @@ def _confidence_costs(around: Surroundings, bottom: int, left: int, stop: Values
                 stop[row, column] = best * _PER_CONFIDENCE
             else:
                 stop[row, column] = last_resort(around, cell)
+
+
+@hot_kernel
+def _corner_costs(around: Surroundings, bottom: int, left: int, stop: Values) -> None:
+    """Lower c(x) on floor that has wall on most sides, and something unknown behind that."""
+    cells, hazards = around.grid.cells, around.hazards
+    for row in range(max(bottom, 13), min(bottom + stop.shape[0], cells.shape[0] - 13)):
+        for column in range(max(left, 13), min(left + stop.shape[1], cells.shape[1] - 13)):
+            if hazards.seen_from[row, column] > _HEARD and is_enterable(around, (row, column)):
+                walls, unknown = 0, 0
+                for way in range(len(_RING)):
+                    near, far = _BESIDE[way], _BEYOND[way]
+                    walls += model_of(cells[row + near[0], column + near[1]]) > _WALL
+                    unknown += not is_known(cells[row + far[0], column + far[1]])
+                if unknown and 2 * walls > len(_RING):
+                    stop[row - bottom, column - left] = min(
+                        stop[row - bottom, column - left], _CORNER
+                    )
 
 
 class GoalUtility(Utility):

@@ -1,6 +1,5 @@
-"""What the planning explorers share: a pilot, and ways out of fruitless goals."""
+"""What the planning explorers share: a pilot, and patience with their goals."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.common.checks import check_number
-from ...envs.sonar.geometry import CELL
 from ...envs.sonar.mapping import MapView
 from ...envs.sonar.observation import Observation
 from ...envs.sonar.planner import NEVER
 from ...envs.sonar.planner.pilot import BUDGET, Caution, Facts, Pilot
 from ...envs.sonar.utility import METRE, Utility
 from ..base import Policy
-
-_PATIENCE = 6  # steps that bring neither news nor the goal nearer, before it is given up
-_NEWS, _NEARER = 0.25, 0.1 * METRE  # square metres of confidence; cost
-_FORSAKEN = 5  # cells around such a goal that are given up with it
+from .patience import Patience
 
 
 class Explorer(Policy):
@@ -42,7 +37,7 @@ class Explorer(Policy):
     def reset(self) -> None:
         """Start with an empty map."""
         self.pilot = Pilot(self.facts, self.Field, self.budget, self.caution)
-        self._closest, self._fruitless = math.inf, 0
+        self._patience = Patience()
 
     def act(self, observation: Observation) -> NDArray[np.float32]:
         """Update the map and the plan, and take the best move."""
@@ -52,22 +47,8 @@ class Explorer(Policy):
         return self.pilot.steer()
 
     def _change_goals(self) -> bool:
-        pilot, utility = self.pilot, self.pilot.utility
-        remaining = int(utility.planner.value[pilot.cell])
-        if remaining == NEVER:  # every goal is given up, but a door may have opened since
-            utility.forgive()
-            return True
-        if pilot.map.gain > _NEWS:
-            self._closest, self._fruitless = math.inf, 0
-        elif remaining < self._closest - _NEARER:
-            self._closest = remaining
-        else:
-            self._fruitless += 1
-        if self._fruitless < _PATIENCE or not (goal := pilot.goal()):
-            return False
-        rows, columns = (slice(max(index - _FORSAKEN, 0), index + _FORSAKEN + 1) for index in goal)
-        utility.hazards.given_up[rows, columns] = 1
-        left, bottom = pilot.map.origin
-        utility.update(left + goal[1] * CELL, bottom + goal[0] * CELL)
-        self._closest, self._fruitless = math.inf, _PATIENCE // 2
-        return True
+        utility, cell, gain = self.pilot.utility, self.pilot.cell, self.pilot.map.gain
+        path = utility.planner.path(*cell)
+        stop = int(utility.planner.stop[*path[-1]]) if len(path) else NEVER
+        metres = (int(utility.planner.value[cell]) - stop) / METRE
+        return utility.reconsider(stop, gain) or self._patience.review(utility, path, metres, gain)

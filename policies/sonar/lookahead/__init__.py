@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....envs.sonar.belief.cells import Grid
 from ....envs.sonar.belief.scans import Scan
-from ....envs.sonar.geometry import GROWTH, NOWHERE, STRIDE, Floats, Pose
+from ....envs.sonar.geometry import GROWTH, STRIDE, Floats, Pose
 from ....envs.sonar.mapping import MapView, read_only
 from ....envs.sonar.planner import Costs, Values
 from ....envs.sonar.planner.pilot import BUDGET, Caution
@@ -36,6 +36,7 @@ from .traces import (
 
 _SCRAP, _PATIENCE = 0.1, 30  # square metres of gain; steps that are spent on less
 _MUCH = 3.0  # square metres of confidence
+_LEAN, _LATELY = (0.6, 0.9), 15  # the same in a step, as lean times begin and end; steps
 _NEWS, _STALE = 6000, 1500
 """The rise of nearness after which it predicts anew, and what any scan counts for. So it saves
 most predictions while it drives along an old track."""
@@ -47,11 +48,11 @@ class Viewpoints(Utility):
     def __init__(self, map: MapView, radius: float, foresight: Foresight) -> None:
         self.foresight = foresight
         self._prices = foresight.prices if math.isclose(radius, GROWTH) else foresight.wary
-        self.prices, self.is_humble = self._prices, False
+        self.is_humble, self._scraps, self._is_lean, self._yield = False, 0, False, _MUCH
         # The side of the square that is predicted. It holds all that a scan can change, and with
         # its rim it is a whole number of the coarsest pixels.
         self._patches = 6 + COARSEST // PATCH * math.ceil(2 * map.settings.span / COARSEST)
-        self._news, self._pose = 0, NOWHERE
+        self._news, self._poses = 0, []
         super().__init__(map, radius)
 
     @property
@@ -71,14 +72,25 @@ class Viewpoints(Utility):
         predicted = read_only(self.grid._replace(cells=self.guesses.cells))
         return self.grid if self.is_humble else predicted
 
-    def be_humble(self, is_humble: bool) -> None:
-        """Plan on the map alone, as `dp` does, or else on the forecast again."""
-        self.is_humble, self.prices = is_humble, Prices() if is_humble else self._prices
-        self.rebuild()
+    def reconsider(self, stop: int, gain: float) -> bool:
+        """The network can be wrong in two ways. It can take ragged walls for doors: so while scans
+        bring little, small views lose their appeal. And it can be sure of a wall that has a door:
+        so once it offers only scraps, `dp`'s goals take over, until a scan brings much news."""
+        before = self.is_humble, self._is_lean
+        self._yield += (gain - self._yield) / _LATELY
+        self._is_lean = self._yield < _LEAN[self._is_lean]
+        scrap = np.interp(_SCRAP, self.appetite.gains, self.appetite.detours, math.inf)
+        self._scraps = 0 if self.is_humble else self._scraps + int(stop > METRE * scrap)
+        self.is_humble = gain <= _MUCH if self.is_humble else self._scraps >= _PATIENCE
+        if has_changed := (self.is_humble, self._is_lean) != before:
+            self.rebuild()
+        return has_changed
 
     def rebuild(self) -> None:
         """Start afresh, with an appetite that suits the building as far as it is known."""
-        self.appetite = self.foresight.appetite.within(self.map.known_area)
+        appetite = self.foresight.appetite.choosy() if self._is_lean else self.foresight.appetite
+        self.appetite = appetite.within(self.map.known_area)
+        self.prices = Prices() if self.is_humble else self._prices
         super().rebuild()
 
     def features(self, bottom: int, left: int, patches: int) -> Floats:
@@ -88,11 +100,12 @@ class Viewpoints(Utility):
         return features
 
     def note(self, scans: Callable[[], list[tuple[Pose, Scan]]]) -> None:
-        """Keep their lines of sight, and the robot's own track."""
+        """Keep their lines of sight, and each robot's track."""
         weights, last = self.foresight.weights, scans()
-        before, self._pose = self._pose, last[0][0]
-        if math.dist(before[:2], self._pose[:2]) < 1.2 * STRIDE:  # or else the pose has leapt
-            note_track(self.grid, self.guesses, before, self._pose)
+        for before, (pose, _) in zip(self._poses, last, strict=False):
+            if math.dist(before[:2], pose[:2]) < 1.2 * STRIDE:  # or else the pose has leapt
+                note_track(self.grid, self.guesses, before, pose)
+        self._poses = [pose for pose, _ in last]
         for pose, scan in last if "sight" in weights else ():
             sight = exact_sight(scan) if self.map.settings.lidar else sight_of(weights, scan)
             note_sight(self.traces, self.grid, pose, sight)
@@ -156,24 +169,3 @@ class Lookahead(Explorer):
         network = foresight if isinstance(foresight, Foresight) else load_foresight(foresight)
         self.Field = partial(Viewpoints, foresight=network)
         super().__init__(env, seed, budget=budget)
-
-    def reset(self) -> None:
-        """Start with an empty map."""
-        super().reset()
-        self._scraps = 0
-
-    def _change_goals(self) -> bool:
-        """The network can be sure of a wall that has a door. So once it offers only scraps, `dp`'s
-        goals take over, until a scan brings much news."""
-        pilot, utility = self.pilot, self.pilot.utility
-        assert isinstance(utility, Viewpoints)
-        scrap = METRE * np.interp(
-            _SCRAP, utility.appetite.gains, utility.appetite.detours, math.inf
-        )
-        if not utility.is_humble and utility.planner.value[pilot.cell] > scrap:
-            self._scraps += int(utility.planner.stop[pilot.goal() or pilot.cell] > scrap)
-        if not (pilot.map.gain > _MUCH if utility.is_humble else self._scraps >= _PATIENCE):
-            return super()._change_goals()
-        self._scraps = 0
-        utility.be_humble(not utility.is_humble)
-        return True

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ....envs.common.kernels import hot_kernel
+from ....envs.common.kernels import hot_kernel, merged_kernel
 from ....envs.sonar.belief.cells import best_of, model_of
 from ....envs.sonar.planner import NEVER, Costs, Values
 from ....envs.sonar.planner.hazards import Hazards
@@ -17,6 +17,7 @@ _BY_A_WALL = 0.97  # a chance of floor
 _DOUBTED, _AT_A_FRONTIER = 2.5, 3.5  # the most metres that doubt counts
 _FAINT = 128  # the saturated confidence, of 255, below which the map has a frontier
 _DRIVEN, _BUMPED = 6, 10  # the most times dearer than open floor that the track is, and each bump
+_CHOOSY, _SHORT = 3.0, 5.6  # what is added for each metre of a detour beyond that many
 _TASTY = 1.0  # the square metres of gain for which half of the relish is let off
 
 
@@ -43,6 +44,13 @@ class Appetite(NamedTuple):
     doubt: float = 0.03
     haste: float = 10.0
 
+    def choosy(self) -> "Appetite":
+        """The same, with small views dearer."""
+        *detours, last = (
+            each + _CHOOSY * max(each - _SHORT, 0) for each in (*self.detours, self.last_resort)
+        )
+        return self._replace(detours=tuple(detours), last_resort=last)
+
     def within(self, area: float) -> "Appetite":
         """The same for a building of that many square metres."""
         if not self.haste:
@@ -54,23 +62,33 @@ class Appetite(NamedTuple):
         return self._replace(detours=tuple(detours), last_resort=last)
 
 
+@merged_kernel
+def worth_of(
+    around: Surroundings, layers: Layers, appetite: Appetite, cell: tuple[int, int]
+) -> float:
+    """The square metres that a visit to a cell is expected to show."""
+    traces, guesses = layers
+    chance, metres = 1 - model_of(guesses.cells[cell]), metres_from_scan(traces[cell])
+    if metres < _VISITED or around.hazards.given_up[cell] or chance <= appetite.likely:
+        return 0.0
+    worth = chance * guesses.gain[cell]
+    if worth and chance < _BY_A_WALL and was_in_sight(traces[cell]):
+        is_faint = best_of(around.grid.cells[cell]) < _FAINT and is_enterable(around, cell)
+        return max(worth, appetite.doubt * (_AT_A_FRONTIER if is_faint else min(metres, _DOUBTED)))
+    return worth
+
+
 @hot_kernel
 def view_costs(
     around: Surroundings, layers: Layers, appetite: Appetite, bottom: int, left: int, stop: Values
 ) -> None:
     """Fill `stop` with c(x) for a window of the map."""
-    (traces, guesses), (gains, detours) = layers, appetite[:2]
+    gains, detours = appetite[:2]
     for row in range(bottom, bottom + stop.shape[0]):
         for column in range(left, left + stop.shape[1]):
             cell = row, column
             cost = int(METRE * appetite.last_resort) if is_untried(around, cell) else NEVER
-            chance, metres = 1 - model_of(guesses.cells[cell]), metres_from_scan(traces[cell])
-            is_spent = metres < _VISITED or around.hazards.given_up[cell]
-            worth = 0.0 if is_spent or chance <= appetite.likely else chance * guesses.gain[cell]
-            if worth and chance < _BY_A_WALL and was_in_sight(traces[cell]):
-                is_faint = best_of(around.grid.cells[cell]) < _FAINT and is_enterable(around, cell)
-                doubted = _AT_A_FRONTIER if is_faint else min(metres, _DOUBTED)
-                worth = max(worth, appetite.doubt * doubted)
+            worth = worth_of(around, layers, appetite, cell)
             if worth > gains[0]:
                 knot = 1
                 while knot < len(gains) - 1 and worth > gains[knot]:
