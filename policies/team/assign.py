@@ -1,8 +1,9 @@
-"""A coordinator that deals out frontiers, so that a team spreads out."""
+"""A coordinator that deals out `lookahead`'s viewpoints, so that a team spreads out."""
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -16,20 +17,22 @@ from ...envs.sonar.observation import Observation, observed_pose
 from ...envs.sonar.planner import NEVER, Planner, Values
 from ...envs.sonar.planner.hazards import NEAR
 from ...envs.sonar.planner.pilot import Facts, Pilot
+from ...envs.sonar.utility import Prices
 from ...envs.team.mates import leave_out
 from ...wrappers.sonar import split
-from .auction import Cell, Cells, Errand, deal
+from ..sonar.frontier import Frontiers
+from ..sonar.lookahead import Lookahead, Viewpoints
+from ..sonar.lookahead.foresight import load_foresight
+from ..sonar.patience import Patience
+from .auction import Cell, Cells, deal
 from .base import TeamPolicy
-from .doors import Openings
 from .pacing import Actions, paced
 
 _WAITING = 4.0  # seconds that a pilot adds to a step: it lasts as long for a short move
-_AHEAD, _AROUND = 23, 22  # blocks of a route that are planned finely, and cells to either side
+_AHEAD, _AROUND = 35, 22  # blocks of a route that are planned finely, and cells to either side
 _MATE, _IN_THE_WAY = 3, 50  # cells around a team-mate, and what they add to L(x)
+_PRICES = Prices(wall=0.0, tight=0.5, risk=7.0, odds=0.5)  # a crowd needs room
 _CLOSE = 0.8  # metres within which a team-mate may be why a robot is stuck
-_PATIENCE = 5  # steps that bring neither news nor the goal nearer, before it is given up
-_NEWS, _NEARER = 0.25, 0.1  # square metres of confidence; metres
-_FORSAKEN = 5  # cells around such a goal that are given up with it
 
 
 @dataclass
@@ -38,12 +41,11 @@ class _Robot:
     pilot: Pilot
     route: NDArray[np.float64]
     """The points that it means to drive along, ending at its goal."""
-    closest: float = math.inf
-    fruitless: int = 0
+    patience: Patience = field(default_factory=Patience)
 
 
 class Assign(TeamPolicy):
-    """Each step, gives every robot a frontier of its own, and paces their moves to fit together."""
+    """Each step, gives every robot a viewpoint of its own, and fits their moves together."""
 
     def __init__(self, env: gym.Env[Any, Any], seed: int | None = None) -> None:
         super().__init__(env, seed)
@@ -54,7 +56,10 @@ class Assign(TeamPolicy):
     def reset(self) -> None:
         """Start with an empty map. All pilots share it, its hazards and its costs."""
         slower = replace(self.body, scan_time=min(self.body.scan_time + _WAITING, 600))
-        first = Pilot(self.team[0]._replace(body=slower), Openings)
+        facts, foresight = self.team[0]._replace(body=slower), load_foresight()
+        views = partial(Viewpoints, foresight=foresight._replace(prices=_PRICES))
+        goals = Frontiers if facts.map_settings.lidar else views  # a lidar sees the doors
+        first = Pilot(facts, goals, caution=Lookahead.caution)
         self.map, self.utility = first.map, first.utility
         beliefs = filter(None, (facts.belief for facts in self.team))
         self._robots = [_Robot(belief, copy.copy(first), np.zeros((0, 2))) for belief in beliefs]
@@ -66,16 +71,18 @@ class Assign(TeamPolicy):
         robots, wishes = self._robots, []
         cells = [robot.pilot.cell for robot in robots]
         last = [self.map.cell(*each.route[-1]) if len(each.route) else None for each in robots]
-        errands = deal(self.utility.planner, cells, last)
-        if not any(errands):  # every goal is given up, but a door may have opened since
-            self.utility.forgive()
+        errands = deal(self.utility.planner, cells, last, bool(self.map.settings.lidar))
+        stops = [int(self.utility.planner.stop[*each.path[-1]]) for each in errands if each]
         for robot, errand, cell in zip(robots, errands, cells, strict=True):
             path = errand.path if errand else np.array([cell])
             robot.route = np.add(self.map.origin, (path[:, ::-1] + 0.5) * CELL)
             mates = [other for other in cells if other is not cell]
             wishes.append(robot.pilot.steer(self._plan_finely(path, mates)))
             if errand:
-                self._watch(robot, errand)
+                robot.patience.review(self.utility, *errand, robot.belief.gain)
+        self.utility.reconsider(min(stops, default=NEVER), max(each.belief.gain for each in robots))
+        if not stops:  # every goal is given up, but a door may have opened since
+            self.utility.forgive()
         actions = paced(self.body, [robot.pilot.pose for robot in robots], np.array(wishes))
         for robot, action, wish in zip(robots, actions, wishes, strict=True):
             is_crowded = any(
@@ -101,6 +108,7 @@ class Assign(TeamPolicy):
             scan = settings.scan_of(own[settings.key], own["measured"])
             lasting = self._without_mates(scan, pose, poses)
             robot.pilot.feel(pose, scan, lasting, bool(own["collision"][0]))
+        self.utility.note(self.map.last_scans)
         self.utility.follow()
 
     def _without_mates(self, scan: Scan, pose: Pose, poses: list[Pose]) -> Scan:
@@ -128,19 +136,6 @@ class Assign(TeamPolicy):
             self._value = np.empty(planner.shape, np.int32)
         self._value[window] = local.value
         return self._value
-
-    def _watch(self, robot: _Robot, errand: Errand) -> None:
-        """Give up a goal that a robot keeps failing to get nearer to."""
-        if robot.belief.gain > _NEWS:
-            robot.closest, robot.fruitless = math.inf, 0
-        elif errand.metres < robot.closest - _NEARER:
-            robot.closest = errand.metres
-        else:
-            robot.fruitless += 1
-        if robot.fruitless >= _PATIENCE:
-            self.utility.hazards.given_up[_square(errand.path[-1], _FORSAKEN)] = 1
-            self.utility.update(*robot.route[-1])
-            robot.closest, robot.fruitless = math.inf, _PATIENCE // 2
 
 
 def _square(cell: Any, cells: int) -> tuple[slice, ...]:

@@ -10,23 +10,21 @@ from ...envs.common.kernels import hot_kernel
 from ...envs.sonar.geometry import CELL
 from ...envs.sonar.planner import NEVER, Costs, Planner, Values
 from ...envs.sonar.utility import METRE, OPEN_FLOOR
-from .doors import DOOR, NOOK
 
 Cell = tuple[int, int]
 Cells = NDArray[np.int64]
 Metres = NDArray[np.floating]
 
-BLOCK = 3
+BLOCK = 2
 """The side of a coarse cell, in the map's."""
-_TIGHT, _WALL, _SOLID = 24, 400, 1500  # values of L(x)
-_POOR, _PLENTY = 15.0, 60  # the price of a goal that shows nothing; what one shows that has none
-_DOOR, _NOOK = 0.0, 18.0  # the prices of notches
-_LAST_RESORT = 45.0  # the highest price of a goal
+_WALL = 400  # a value of L(x)
+_POOR, _PLENTY = 15.0, 135  # the price of a frontier that shows nothing; what shows enough
 _CROWDING, _ROOM = 15.0, 7.0  # the price of another robot's goal, which fades within that distance
 _LOYALTY, _SAME = 6.0, 3.0  # what a robot's last goal is worth, likewise
 _TRESPASS = 0.5  # the price of each metre by which another robot is nearer
 _SOLITUDE, _ALONE = 0.3, 20.0  # what each metre from all others is worth, up to that many
-_NEARBY, _HANDY, _ENOUGH = 75, 25.0, 8  # blocks to each side; metres; good goals within those
+_NEARBY, _HANDY = 110, 25.0  # blocks to each side; metres
+_GOOD, _ENOUGH = 7.5, 20  # the most that a good goal adds to the way; how many are enough
 _UNREACHED = NEVER / METRE
 _TURNS = np.arange(16) * np.pi / 8
 _COS, _SIN = np.cos(_TURNS), np.sin(_TURNS)
@@ -40,30 +38,34 @@ class Errand(NamedTuple):
 
 
 class _Blocks(NamedTuple):
-    """For each block: L(x); its best goal's c(x) and its flat index; how much that would show."""
+    """For each block: L(x); its best goal's c(x) and its flat index."""
 
     step: Costs
     stop: Values
     spot: Values
-    sight: Values
 
 
-def deal(planner: Planner, robots: list[Cell], last: list[Cell | None]) -> list[Errand | None]:
-    """An errand for each robot that can reach a goal. `last` are their goals until now."""
+def deal(
+    planner: Planner, robots: list[Cell], last: list[Cell | None], are_frontiers: bool
+) -> list[Errand | None]:
+    """An errand for each robot that can reach a goal. `last` are their goals until now.
+
+    If the goals `are_frontiers`, their costs do not yet say how much they would show.
+    """
     shape = planner.shape[0] // BLOCK, planner.shape[1] // BLOCK
-    stop, (spot, sight) = np.full(shape, NEVER, np.int32), np.empty((2, *shape), np.int32)
-    coarse = _Blocks(np.zeros(shape, np.uint16), stop, spot, sight)
+    coarse = _Blocks(np.empty(shape, np.uint16), *np.empty((2, *shape), np.int32))
     _coarsen(planner.step, planner.stop, coarse)
     blocks = np.column_stack(np.divmod(np.flatnonzero(coarse.stop < NEVER), shape[1]))
-    stops, poor = coarse.stop[*blocks.T], _POOR * _fading(coarse.sight[*blocks.T], _PLENTY)
-    waits = np.select([stops == DOOR, stops == NOOK], [_DOOR, _NOOK], stops / METRE + poor)
-    fields = [_Field(coarse.step, cell, blocks, waits < _POOR / 2) for cell in robots]
+    waits = coarse.stop[*blocks.T] / METRE
+    if are_frontiers:
+        _price_views(coarse.step, blocks, waits)
+    fields = [_Field(coarse.step, cell, blocks, waits < _GOOD) for cell in robots]
     metres = np.array([field.metres for field in fields])
     if not (is_reached := metres.min(axis=0, initial=np.inf) < _UNREACHED).any():
         return [None] * len(robots)
     blocks, metres = blocks[is_reached], metres[:, is_reached]
     goals = np.column_stack(np.divmod(coarse.spot[*blocks.T], planner.shape[1]))
-    points, prices = goals @ (CELL, 1j * CELL), metres + waits[is_reached].clip(max=_LAST_RESORT)
+    points, prices = goals @ (CELL, 1j * CELL), metres + waits[is_reached]
     for robot, goal in enumerate(last):
         if goal:
             prices[robot] -= _LOYALTY * _fading(np.abs(points - complex(*goal) * CELL), _SAME)
@@ -130,40 +132,30 @@ def _fading(amounts: NDArray[Any], end: float) -> Metres:
 
 @hot_kernel
 def _coarsen(step: Costs, stop: Values, coarse: _Blocks) -> None:
-    height, width = coarse.step.shape
-    for row in range(height):
-        for column in range(width):
-            bottom, left, best, spot = row * BLOCK, column * BLOCK, NEVER, 0
-            lower, upper = step[bottom], step[bottom + BLOCK - 1]
-            if not lower[left] | lower[left + BLOCK - 1] | upper[left] | upper[left + BLOCK - 1]:
-                continue  # most of a map is unknown
-            for up in range(bottom, bottom + BLOCK):
-                for right in range(left, left + BLOCK):
-                    is_better = stop[up, right] == DOOR or stop[up, right] < best != DOOR
-                    if step[up, right] and is_better:
-                        best, spot = stop[up, right], up * step.shape[1] + right
-            cost = np.int64(step[bottom + BLOCK // 2, left + BLOCK // 2])
-            cost = cost if cost or best == NEVER else np.int64(step.flat[spot])
-            # A block's middle can miss the middle of a door, so all but solid wall counts for less.
-            coarse.step[row, column] = cost - max(min(cost, _SOLID) - _TIGHT, 0) // 2
+    """A block costs what its cheapest cell does, so that no narrow door is lost."""
+    for row in range(coarse.step.shape[0]):
+        for column in range(coarse.step.shape[1]):
+            cost, best, spot = NEVER, NEVER, 0
+            for up in range(row * BLOCK, (row + 1) * BLOCK):
+                for right in range(column * BLOCK, (column + 1) * BLOCK):
+                    if step[up, right]:
+                        cost = min(cost, np.int64(step[up, right]))
+                        if stop[up, right] < best:
+                            best, spot = stop[up, right], up * step.shape[1] + right
+            coarse.step[row, column] = cost if cost < NEVER else 0
             coarse.stop[row, column], coarse.spot[row, column] = best, spot
-    for row in range(height):
-        for column in range(width):
-            if coarse.stop[row, column] < NEVER:
-                is_frontier = coarse.stop[row, column] < _POOR * METRE
-                coarse.sight[row, column] = (
-                    _in_sight(coarse.step, row, column) if is_frontier else 0
-                )
 
 
 @hot_kernel
-def _in_sight(step: Costs, row: int, column: int) -> int:
-    """How much that is unknown lies in sight of a block, within 2.4 m. It is at most 576."""
-    total, (height, width) = 0, step.shape
-    for turn in range(len(_TURNS)):
-        for pace in range(1, 9):
-            up, right = row + round(pace * _SIN[turn]), column + round(pace * _COS[turn])
-            if not (0 <= up < height and 0 <= right < width) or step[up, right] > _WALL:
-                break
-            total += pace * (step[up, right] == 0)
-    return int(total)
+def _price_views(step: Costs, blocks: Cells, waits: Metres) -> None:
+    """Add to each goal's price, the less that is unknown lies in sight of it within 2.4 m."""
+    height, width = step.shape
+    for goal in range(len(blocks)):
+        total, row, column = 0, blocks[goal, 0], blocks[goal, 1]
+        for turn in range(len(_TURNS) if waits[goal] < _POOR else 0):
+            for pace in range(1, 13):
+                up, right = row + round(pace * _SIN[turn]), column + round(pace * _COS[turn])
+                if not (0 <= up < height and 0 <= right < width) or step[up, right] > _WALL:
+                    break
+                total += pace * (step[up, right] == 0)
+        waits[goal] += _POOR * max(1 - total / _PLENTY, 0.0)
