@@ -1,7 +1,8 @@
 """A trained agent: a folder of JSON and plain tensors, which runs without torch.
 
 `agent.json` says how it was trained, and so which wrappers it needs, and holds its learning curve.
-`weights.safetensors` holds the network that chooses actions.
+`weights.safetensors` holds the network that chooses actions. One that sees `lookahead`'s forecast
+keeps those networks too, in `foresight.safetensors`, since a later release may ship others.
 """
 
 import json
@@ -9,7 +10,7 @@ import os
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -24,8 +25,11 @@ from ..threads import one_blas_thread
 from .network import plain_network, remember, shared_network, shared_shapes
 from .recipes import ACTIONS, Recipe
 
+if TYPE_CHECKING:
+    from ..sonar.lookahead.foresight import Foresight
+
 FORMAT = 1
-DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
+DESCRIPTION, WEIGHTS, FORESIGHT = "agent.json", "weights.safetensors", "foresight.safetensors"
 _SMALL = 1_000_000  # inputs × width²: BLAS keeps less on one thread, and a limit costs 10 µs
 
 
@@ -37,6 +41,7 @@ class Agent:
         env, keywords: the id and the keywords of the env that it was trained on.
         curve: a row for each evaluation: `steps`, `cpu_seconds`, and means over the episodes.
         inputs: digests of the files that each keyword names.
+        foresight: the networks through which it sees, if its recipe says so.
     """
 
     env: str
@@ -45,6 +50,7 @@ class Agent:
     weights: dict[str, NDArray[np.float32]]
     curve: list[dict[str, float]]
     inputs: dict[str, list[str]]
+    foresight: "Foresight | None" = None
 
     def __call__(
         self, env: gym.Env[Any, Any], seed: int | None = None, deterministic: bool = False
@@ -105,7 +111,11 @@ class Agent:
         return {"format": FORMAT} | run | {"recipe": asdict(self.recipe), "curve": self.curve}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the agent's two files."""
+        """Write the agent's files."""
+        if self.foresight:
+            from ..sonar.lookahead.foresight import save_foresight
+
+            save_foresight(self.foresight, Path(folder, FORESIGHT))
         with atomic(Path(folder, WEIGHTS)) as scratch:
             scratch.write_bytes(safetensors.numpy.save(self.weights))
         with atomic(Path(folder, DESCRIPTION)) as scratch:
@@ -125,11 +135,20 @@ def load_agent(folder: str | os.PathLike[str]) -> Agent:
         weights = safetensors.numpy.load(Path(folder, WEIGHTS).read_bytes())
         recipe = Recipe(**stored["recipe"])
         _check_weights(weights, recipe)
-        history = stored["curve"], stored.get("inputs", {})
+        history = stored["curve"], stored.get("inputs", {}), foresight_in(folder, recipe)
         return Agent(stored["env"], stored["keywords"], recipe, weights, *history)
     except (AttributeError, KeyError, TypeError, ValueError, SafetensorError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"The agent in {folder} cannot be read: {problem}") from error
+
+
+def foresight_in(folder: str | os.PathLike[str], recipe: Recipe) -> "Foresight | None":
+    """The networks for a recipe with foresight: the folder's own, or else the shipped ones."""
+    if not recipe.foresight:
+        return None
+    from ..sonar.lookahead.foresight import load_foresight  # the sonar kernels are slow to import
+
+    return load_foresight(path if (path := Path(folder, FORESIGHT)).exists() else None)
 
 
 def check_format(stored: dict[str, Any]) -> None:

@@ -16,14 +16,16 @@ _FIGURES = ("interactions", "coverage", "collisions", "is_success", "time")
 _SAMPLES = 64
 
 
-def make_envs(env: str, keywords: dict[str, Any], recipe: Recipe, size: int) -> VectorEnv:
+def make_envs(
+    env: str, keywords: dict[str, Any], recipe: Recipe, size: int, foresight: Any = None
+) -> VectorEnv:
     """The native vector env, with the recipe's observations and actions."""
     envs = gym.make_vec(env, size, **keywords)
     if recipe.actions == "nodes":
         return envs
     from .sonar import wrap
 
-    return wrap(envs, recipe)
+    return wrap(envs, recipe, foresight)
 
 
 def hold_out(envs: VectorEnv, world: Any, resolution: float | None) -> None:

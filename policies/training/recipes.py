@@ -170,9 +170,10 @@ _FORESEEING = {  # a forecast is dear to make, and quick to learn from
         "steps": 400_000,
         "envs": 32,
         "width": 48,
-        "half_life": 100,
+        "half_life": 120,
         "stagger": 100,
         "n_epochs": 4,
+        "ent_coef": 0.004,
     },
     "waypoint": {"steps": 50_000, "envs": 24, "n_steps": 32, "batch_size": 192},
 }

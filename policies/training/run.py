@@ -30,7 +30,7 @@ from ..env_registry import simulated_id
 from ..provenance import describe, file_digests
 from ..registry import task_of
 from ..user_modules import module_digests
-from .agent import Agent
+from .agent import Agent, foresight_in
 from .checkpoint import Checkpoint, find_checkpoint
 from .curves import draw_curves
 from .envs import Returns, evaluate, hold_out, make_envs, stagger, training_seed
@@ -67,10 +67,12 @@ def train(
     env, keywords, folder = simulated_id(env), keywords or {}, Path(out)
     recipe = make_recipe(task_of(gym.make(env, **keywords)), **choices)
     described = {name: describe(value) for name, value in keywords.items()}
-    agent = Agent(env, described, recipe, {}, [], _inputs(keywords))
+    agent = Agent(env, described, recipe, {}, [], _inputs(keywords), foresight_in(folder, recipe))
     with learning_threads(recipe), ExitStack() as stack:
-        envs = stack.enter_context(closing(make_envs(env, keywords, recipe, recipe.envs)))
-        trial = stack.enter_context(closing(make_envs(env, keywords, recipe, episodes)))
+        envs, trial = (
+            stack.enter_context(closing(make_envs(env, keywords, recipe, size, agent.foresight)))
+            for size in (recipe.envs, episodes)
+        )
         if eval_world is not None:
             hold_out(trial, eval_world, keywords.get("resolution"))
         run = _Run(agent, folder, envs, trial, evaluations, progress)

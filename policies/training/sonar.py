@@ -19,6 +19,7 @@ from ...wrappers.viewpoints import FEATURES, HEAD, VectorViewpointActions, Viewp
 from ..base import Policy
 from ..sonar.lookahead import lens
 from ..sonar.lookahead.choices import ForesightDriver, VectorForesightActions
+from ..sonar.lookahead.foresight import Foresight
 from .network import Layout
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def layout_of(recipe: "Recipe") -> Layout:
     if recipe.actions == "waypoint":
         return Layout(HEAD, FEATURES)
     if recipe.foresight:
-        return Layout(lens.HEAD, lens.FEATURES, len(DISTANCES), BEAMS)
+        return Layout(lens.HEAD, lens.FEATURES, len(lens.DISTANCES), BEAMS)
     if recipe.network == "cnn":
         return Layout(1 + 3 * (recipe.task == "navigate"), 2, len(DISTANCES), BEAMS, has_map=True)
     head, features = compact_shape(goal=recipe.task == "navigate", utility=recipe.utility)
@@ -58,12 +59,15 @@ class _VectorFlat(VectorLensWrapper):
     Lens: Any = _FlatLens
 
 
-def wrap(envs: VectorEnv, recipe: "Recipe") -> VectorEnv:
+def wrap(envs: VectorEnv, recipe: "Recipe", foresight: Foresight | None) -> VectorEnv:
     """`envs` with the recipe's observations and actions."""
-    if recipe.actions == "waypoint":
-        return (VectorForesightActions if recipe.foresight else VectorViewpointActions)(envs)
+    if recipe.foresight and recipe.actions == "waypoint":
+        return VectorForesightActions(envs, foresight=foresight)
     if recipe.foresight:
-        return VectorDiscreteActions(lens.VectorForesightObservation(envs))
+        envs = lens.VectorForesightObservation(envs, foresight=foresight)
+        return VectorDiscreteActions(envs, distances=lens.DISTANCES)
+    if recipe.actions == "waypoint":
+        return VectorViewpointActions(envs)
     if recipe.network == "cnn":
         return VectorDiscreteActions(_VectorFlat(envs))
     envs = VectorCompactObservation(envs, utility=recipe.utility)
@@ -83,10 +87,11 @@ class MovePolicy(Policy):
         kind: Any = (
             _FlatLens if recipe.network == "cnn" else partial(CompactLens, utility=recipe.utility)
         )
-        kind = lens.ForesightLens if recipe.foresight else kind
+        kind = partial(lens.ForesightLens, foresight=agent.foresight) if agent.foresight else kind
         self.lens = kind(env.unwrapped.observation_space, self.map, facts.body.radius)
         self.memory = agent.new_memory(1)
-        self.moves = Moves() if recipe.actions == "discrete" else None
+        distances = lens.DISTANCES if recipe.foresight else DISTANCES
+        self.moves = Moves(distances=distances) if recipe.actions == "discrete" else None
 
     def reset(self) -> None:
         """Start with an empty map."""
@@ -109,8 +114,10 @@ class WaypointPolicy(Policy):
     ) -> None:
         super().__init__(env, seed)
         self.agent, self.deterministic = agent, deterministic
-        kind = ForesightDriver if agent.recipe.foresight else ViewpointDriver
-        self.driver = kind(env.unwrapped.observation_space, Facts.of(env))
+        given = env.unwrapped.observation_space, Facts.of(env)
+        self.driver = (
+            ForesightDriver(*given, agent.foresight) if agent.foresight else ViewpointDriver(*given)
+        )
 
     @property
     def pilot(self) -> Pilot:

@@ -3,15 +3,16 @@
 from functools import partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ....envs.sonar.geometry import Floats
 from ....envs.sonar.planner import Costs
-from ....envs.sonar.planner.pilot import Pilot
+from ....envs.sonar.planner.pilot import Facts, Pilot
 from ....envs.sonar.utility import GoalUtility
 from ....wrappers.viewpoints import VectorViewpointActions, ViewpointDriver
 from . import Lookahead, Viewpoints
-from .foresight import load_foresight
+from .foresight import Foresight
 
 
 class _Aimed(Viewpoints, GoalUtility):
@@ -27,9 +28,13 @@ class ForesightDriver(ViewpointDriver):
 
     foresees = True
 
+    def __init__(self, space: gym.Space[Any], facts: Facts, foresight: Foresight) -> None:
+        self.foresight = foresight
+        super().__init__(space, facts)
+
     def new_pilot(self) -> Pilot:
         """One that drives as `lookahead` does."""
-        field = partial(_Aimed, foresight=load_foresight())
+        field = partial(_Aimed, foresight=self.foresight)
         return Pilot(self.facts, field, caution=Lookahead.caution)
 
     def coarse_layers(self, probing: bool) -> tuple[Costs, Floats]:

@@ -1,58 +1,66 @@
 """`lookahead`'s forecast by bearing, for an agent that picks raw moves. No planner runs.
 
-In place of a plan the agent has its own trail. To go where it was earlier for the first time
-leads back out of any dead end, as Trémaux found for mazes.
+In place of a plan the agent has its own `trail`, which leads back to what it has passed by.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from ....envs.common.kernels import hot_kernel
-from ....envs.sonar.belief.cells import Grid, cell_of, is_on, model_of
-from ....envs.sonar.geometry import BEAM_SPACING, BEAMS, Floats, Pose
-from ....envs.sonar.mapping import MapView
+from ....envs.sonar.belief.cells import is_on, model_of
+from ....envs.sonar.geometry import BEAM_SPACING, BEAMS, STRIDE, Floats, Pose
+from ....envs.sonar.mapping import MapView, Version
 from ....envs.sonar.observation import Observation, observed_pose
-from ....envs.sonar.planner.hazards import near_echoes, note_bump, note_scan
+from ....envs.sonar.planner.hazards import Echoes, clearance_at, near_echoes, note_bump, note_scan
 from ....wrappers.sonar import Lens, VectorLensWrapper, ring_of
 from . import Viewpoints
-from .foresight import load_foresight
-from .guesses import Guesses
+from .foresight import Foresight
+from .guesses import Layers
+from .trail import (
+    LURES,
+    STEP,
+    Marks,
+    Scene,
+    cell_along,
+    count_along,
+    note_step,
+    openness,
+    recall,
+    view_from,
+)
 
-HEAD = 3
-"""The last collision; the best gain in line from the robot; and how long it has been since it
-first stood here."""
+DISTANCES = (0.15, 0.35, 0.65, 1.0)
+"""Those of the agent's moves. The shortest lines it up with a narrow door."""
+HEAD = 2 + len(LURES)
+"""The last collision; the best gain in line from the robot; and for each of the trail's `LURES`
+how far the nearest view is."""
 SONAR, OPEN, GAIN, BEYOND = 0, 1, 5, 8
-EARLIER, LATER, STALE, LINGERED, FEATURES = range(12, 17)
+STALE, LINGERED, CLEAR, ROOM, LURE = range(12, 17)
+FEATURES = LURE + len(LURES)
 """A bearing's row: the reading; the chance that the way is open, to four distances; the best gain
-along that way, in three bands; the best whatever is between, in four; how much earlier and later
-than here the robot first stood along it; how long ago it last did; and how often."""
+along that way, in three bands; the best whatever is between, in four; how long ago the robot last
+stood there, and how often; how far the scan shows the way clear, and the room that it leaves the
+body at first; and for each lure 1 if this is the way to the nearest view, or else less."""
 
-_PACE = 0.1  # metres
+_GOOD = 4.0  # square metres
+_CLEAR_TO, _SNUG = 16, 0.06  # parts of a move; metres
 _OPEN_TO, _GAIN_TO, _BEYOND_TO = (3, 6, 10, 20), (10, 22, 45), (20, 40, 80, 160)  # paces
-_TRAIL = 5  # cells to each side of the robot that it marks
-
-
-class _Trail(NamedTuple):
-    """For each cell, counting scans from 1: the first and the last near it, and how many."""
-
-    first: NDArray[np.int32]
-    last: NDArray[np.int32]
-    visits: NDArray[np.int32]
 
 
 class _Forecasts(Viewpoints):
-    """The layers, with a trail and without a plan."""
+    """The layers, with the trail's marks and without a plan."""
 
     def new_layers(self, shape: tuple[int, ...]) -> list[NDArray[Any]]:
-        self.trail = _Trail(*np.zeros((3, *shape), np.int32))
-        return [*super().new_layers(shape), *self.trail]
+        self.marks = Marks(*np.zeros((3, *shape), np.int32))
+        return [*super().new_layers(shape), *self.marks]
 
     def replan(self) -> None:
-        pass
+        layers = Layers(self.traces, self.guesses)
+        self.scene = Scene(self.surroundings, layers, self.foresight.appetite, self.marks)
 
     def update(self, x: float, y: float) -> None:
         pass
@@ -61,35 +69,47 @@ class _Forecasts(Viewpoints):
 class ForesightLens(Lens):
     """Makes the vector: `HEAD` numbers, and a row for each of the 24 bearings."""
 
-    def __init__(self, space: gym.spaces.Dict, map: MapView, radius: float) -> None:
+    def __init__(
+        self, space: gym.spaces.Dict, map: MapView, radius: float, foresight: Foresight
+    ) -> None:
         super().__init__(space, map, radius)
         self.space = gym.spaces.Box(0, 1, (HEAD + BEAMS * FEATURES,), np.float32)
-        self._forecasts, self._version = _Forecasts(map, radius, load_foresight()), None
+        self._forecasts, self._version = _Forecasts(map, radius, foresight), Version()
+        self._steps, self._pose = np.zeros(1, STEP), (0.0, 0.0, 0.0)
 
     def __call__(self, observation: Observation) -> Floats:
-        forecasts, settings, pose = self._forecasts, self.map.settings, observed_pose(observation)
-        vector, now = np.zeros(HEAD + BEAMS * FEATURES, np.float32), self.map.version
-        if now != self._version:  # in a batch, another env's reset shows it the same scan again
-            self._version, scan = (
-                now,
-                settings.scan_of(observation[settings.key], observation["measured"]),
-            )
-            forecasts.follow_growth()
-            note_scan(
-                forecasts.hazards, forecasts.grid, pose, scan.measured, near_echoes(pose, scan)
-            )
-            if observation["collision"][0]:
-                note_bump(forecasts.hazards, forecasts.grid, pose)
-            forecasts.note(lambda: [(pose, scan)])
-            forecasts.follow()
-            _mark(forecasts.grid, forecasts.trail, pose, now.scans)
+        if self.map.version != self._version:  # in a batch, another env's reset shows it again
+            self._see(observation)
+        vector = np.zeros(HEAD + BEAMS * FEATURES, np.float32)
         rows = vector[HEAD:].reshape(BEAMS, FEATURES)
-        age = _look_around(
-            forecasts.grid, forecasts.guesses, forecasts.trail, pose, now.scans, rows
-        )
-        rows[:, SONAR] = ring_of(observation, settings)[0]
-        vector[:HEAD] = observation["collision"][0], rows[:, GAIN:BEYOND].max(), age
+        recalled = np.empty((len(self._steps), len(LURES)), np.float32)
+        scale = max(_GOOD / (float(self._steps["view"].max()) + 1e-3), 1.0)
+        recall(self._steps, scale, recalled)
+        _look_around(self._forecasts.scene._replace(scale=scale), recalled, self._pose, rows)
+        nearest = rows[:, LURE:].min(axis=0)
+        rows[:, LURE:] = 1 / (1 + rows[:, LURE:] - nearest)
+        _listen(self._echoes, self._pose, self.radius, rows)
+        rows[:, SONAR] = ring_of(observation, self.map.settings)[0]
+        farness = nearest / (nearest + 2 * LURES)
+        vector[:HEAD] = observation["collision"][0], rows[:, GAIN:BEYOND].max(), *farness
         return vector
+
+    def _see(self, observation: Observation) -> None:
+        forecasts, settings, pose = self._forecasts, self.map.settings, observed_pose(observation)
+        scan = settings.scan_of(observation[settings.key], observation["measured"])
+        forecasts.follow_growth()
+        note_scan(forecasts.hazards, forecasts.grid, pose, scan.measured, near_echoes(pose, scan))
+        if observation["collision"][0]:
+            note_bump(forecasts.hazards, forecasts.grid, pose)
+        forecasts.note(lambda: [(pose, scan)])
+        forecasts.follow()
+        self._echoes = near_echoes(pose, scan, likely=True)
+
+        is_new = self.map.version.scans <= self._version.scans
+        self._steps = np.resize(self._steps, 2 if is_new else len(self._steps) + 1)
+        self._steps["driven"][-1] = min(math.dist(pose[:2], self._pose[:2]), STRIDE)
+        self._version, self._pose = self.map.version, pose
+        note_step(forecasts.scene, self._steps, pose)
 
 
 class VectorForesightObservation(VectorLensWrapper):
@@ -99,49 +119,45 @@ class VectorForesightObservation(VectorLensWrapper):
 
 
 @hot_kernel
-def _mark(grid: Grid, trail: _Trail, pose: Pose, now: int) -> None:
-    row, column = cell_of(grid, pose[0], pose[1])
-    for up in range(-_TRAIL, _TRAIL + 1):
-        for right in range(-_TRAIL, _TRAIL + 1):
-            if up * up + right * right <= _TRAIL**2 + 1:
-                cell = row + up, column + right
-                trail.first[cell], trail.last[cell] = trail.first[cell] or now, now
-                trail.visits[cell] += 1
-
-
-@hot_kernel
-def _look_around(
-    grid: Grid, guesses: Guesses, trail: _Trail, pose: Pose, now: int, rows: Floats
-) -> float:
-    """Fill in the rows. Returns the head's last number."""
-    here = trail.first[cell_of(grid, pose[0], pose[1])]
+def _look_around(scene: Scene, recalled: Floats, pose: Pose, rows: Floats) -> None:
+    """Fill in the rows, with metres for the lures."""
+    grid, guesses, marks = scene.around.grid, scene.layers.guesses, scene.marks
     for beam in range(BEAMS):
         row, light, bearing = rows[beam], 1.0, pose[2] + beam * BEAM_SPACING
+        count_along(scene, recalled, (pose[0], pose[1], bearing), row[LURE:])
         for pace in range(1, _BEYOND_TO[-1] + 1):
             # Beyond the ways, the golden ratio spreads the samples across the bearing's wedge.
             angle = bearing + (pace > _GAIN_TO[-1]) * (pace * 0.618034 % 1 - 0.5) * BEAM_SPACING
-            metres = pace * _PACE
-            cell = cell_of(
-                grid, pose[0] + metres * math.cos(angle), pose[1] + metres * math.sin(angle)
-            )
+            cell = cell_along(grid, (pose[0], pose[1], angle), pace)
             if not is_on(grid, cell[0], cell[1]):
                 break
-            chance = 1 - float(model_of(guesses.cells[cell]))
-            gain = _squash(chance * guesses.gain[cell], 2.0)
+            gain = _squash((1 - model_of(guesses.cells[cell])) * guesses.gain[cell], 2.0)
             _keep_best(row, BEYOND + _band(pace, _BEYOND_TO), gain)
-            light = min(light, max(chance, 0.8 * guesses.driven[cell], 0.9 * (pace < 2)))
             if pace > _GAIN_TO[-1]:
                 continue
-            _keep_best(row, GAIN + _band(pace, _GAIN_TO), light * gain)
+            light = min(light, openness(scene.layers, cell, pace))
+            view = scene.scale * view_from(scene, cell, 0)
+            _keep_best(row, GAIN + _band(pace, _GAIN_TO), light * _squash(view, 2.0))
             if pace <= _OPEN_TO[-1]:
                 row[OPEN + _band(pace, _OPEN_TO)] = light
-            if trail.first[cell]:
-                _keep_best(row, EARLIER, light * _squash(here - trail.first[cell], 6.0))
-                _keep_best(row, LATER, light * _squash(trail.first[cell] - here, 6.0))
             if pace == _OPEN_TO[2]:
-                row[STALE] = _squash(now - trail.last[cell], 15.0) if trail.last[cell] else 1
-            row[LINGERED] += light * _squash(trail.visits[cell], 3.0) / _GAIN_TO[-1]
-    return _squash(now - here, 15.0)
+                last = marks.last[cell]
+                row[STALE] = _squash(len(recalled) - last, 15.0) if last else 1
+            row[LINGERED] += light * _squash(marks.visits[cell], 8.0) / _GAIN_TO[-1]
+
+
+@hot_kernel
+def _listen(echoes: Echoes, pose: Pose, radius: float, rows: Floats) -> None:
+    """Fill in `CLEAR` and `ROOM`. From close by, a scan knows a narrow door better than the map."""
+    for beam in range(BEAMS):
+        bearing, room = pose[2] + beam * BEAM_SPACING, 1.0
+        for pace in range(1, _CLEAR_TO + 1):
+            metres = pace * STRIDE / _CLEAR_TO
+            x, y = pose[0] + metres * math.cos(bearing), pose[1] + metres * math.sin(bearing)
+            room = min(room, clearance_at(x, y, echoes) - radius)
+            rows[beam, CLEAR] += (room > 0) / _CLEAR_TO
+            if metres <= DISTANCES[1]:
+                rows[beam, ROOM] = _squash(room + _SNUG, _SNUG)
 
 
 @hot_kernel

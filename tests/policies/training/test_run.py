@@ -13,6 +13,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scoutgym.policies import make_policy, run_episode
+from scoutgym.policies.episode import play_out
 from scoutgym.policies.training import envs as training_envs
 from scoutgym.policies.training import models, run
 from scoutgym.policies.training.agent import load_agent
@@ -60,7 +61,8 @@ def test_numpy_acts_as_torch_does_and_the_agent_brings_its_wrappers(
 ):
     train_briefly(env, tmp_path, algorithm, **choices)
     agent = load_agent(tmp_path)
-    with closing(training_envs.make_envs(agent.env, agent.keywords, agent.recipe, 1)) as envs:
+    made = training_envs.make_envs(agent.env, agent.keywords, agent.recipe, 1, agent.foresight)
+    with closing(made) as envs:
         model = models.make_model(agent.recipe, SB3VecEnv(envs))
         assert type(model).__name__ == kind
         checkpoint = find_checkpoint(tmp_path, agent.description())
@@ -282,3 +284,21 @@ def test_the_suggested_command_keeps_the_keywords(tmp_path, capsys):
         f"--policy {tmp_path}/run --max-steps 3 --no-reflex --world '{plan}'"
         in capsys.readouterr().out
     )
+
+
+@pytest.mark.parametrize("actions", ["discrete", "waypoint"])
+def test_an_agent_keeps_its_foresight_when_a_release_ships_another(
+    train_briefly, tmp_path, monkeypatch, actions
+):
+    from scoutgym.policies.sonar.lookahead import foresight
+
+    def times():
+        env = gym.make(EXPLORE, world="home", max_steps=12)
+        policy = make_policy(tmp_path, env, 0)
+        return [step.info["time"] for step in play_out(env, policy, env.reset(seed=0)[0])]
+
+    train_briefly(EXPLORE, tmp_path, actions=actions, foresight=True, steps=64)
+    before = times()
+    monkeypatch.delattr(foresight, "_shipped")
+    assert times() == before
+    train_briefly(EXPLORE, tmp_path, actions=actions, foresight=True, steps=128)
