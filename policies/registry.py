@@ -108,7 +108,7 @@ def _find(name: str, task: str) -> Any:
     """What `build` can make the policy called `name` from."""
     if name in POLICIES[task]:
         return resolve_name(f"{__package__}.{POLICIES[task][name]}")
-    if name and os.path.isdir(name):  # noqa: PTH112 (Path refuses text too long for a file name)
+    if name and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112 (Path refuses long text)
         from .training.agent import load_agent
 
         return load_agent(name)

@@ -60,7 +60,7 @@ def train(
     if networks or foresight:
         if env or choices or context.args or (networks and foresight):
             raise ValueError("--networks or --foresight takes only --seed and --out.")
-        out = out or Path("networks.json" if networks else "foresight.safetensors")
+        out = Path(out or ("networks.json" if networks else "foresight.safetensors")).expanduser()
         check_number("seed", seed, 0, 2**32 - 1)
         if out.exists():
             raise FileExistsError(f"{out} exists. Remove it, or give another file as --out.")

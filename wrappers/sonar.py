@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from ..envs.common.checks import check_keywords
+from ..envs.common.kernels import hot_kernel
 from ..envs.sonar.belief.scans import as_ring
 from ..envs.sonar.geometry import Floats
 from ..envs.sonar.mapping import MapSettings, MapView
@@ -141,3 +142,9 @@ class VectorLensWrapper(VectorWrapper):
     def observations(self, observations: Observation) -> Any:
         """What each env's lens makes of its observation."""
         return self.Lens.of_batch(self.lenses, observations)
+
+
+@hot_kernel
+def squash(amount: float, middle: float) -> float:
+    """Any amount as a feature from 0 to 1, which is a half at `middle`."""
+    return max(amount, 0.0) / (max(amount, 0.0) + middle)

@@ -21,6 +21,7 @@ from ..envs.sonar.planner import NEVER, Costs, Planner, Values
 from ..envs.sonar.planner.pilot import Facts
 from ..envs.sonar.utility import METRE, OPEN_FLOOR
 from .discrete import checked_choice
+from .sonar import squash
 from .waypoints import TOLERANCE, Driver, VectorWaypointActions, WaypointActions
 
 HEAD, CHOICES = 3, 16
@@ -249,12 +250,12 @@ def _offer(
         x, y = viewpoints[index, 0], viewpoints[index, 1] = spot[_X], spot[_Y]
         length, bearing, on_the_way = _trip(costs, gains, x, y, pose)
         row[OFFERED], row[TURN] = 1, min(abs(wrap(bearing - pose[2])) / math.pi, 1.0)
-        row[WORTH], row[OPEN] = _squash(spot[_WORTH], 0.5), _squash(spot[_OPEN], 0.05)
-        row[COST], row[LENGTH] = _squash(spot[_COST], 6), _squash(length, 6)
-        row[DIRECT] = _squash(math.hypot(x - pose[0], y - pose[1]), 6)
-        row[UNSEEN], row[UNSURE] = _squash(spot[_UNSEEN], 3), _squash(spot[_UNSURE], 6)
-        row[ON_THE_WAY], row[TRIED] = _squash(on_the_way, 3), _squash(spot[_TRIED], 1)
-        row[SAME] = 1 - _squash(math.hypot(x - last[0], y - last[1]), 2)
+        row[WORTH], row[OPEN] = squash(spot[_WORTH], 0.5), squash(spot[_OPEN], 0.05)
+        row[COST], row[LENGTH] = squash(spot[_COST], 6), squash(length, 6)
+        row[DIRECT] = squash(math.hypot(x - pose[0], y - pose[1]), 6)
+        row[UNSEEN], row[UNSURE] = squash(spot[_UNSEEN], 3), squash(spot[_UNSURE], 6)
+        row[ON_THE_WAY], row[TRIED] = squash(on_the_way, 3), squash(spot[_TRIED], 1)
+        row[SAME] = 1 - squash(math.hypot(x - last[0], y - last[1]), 2)
 
         around, total, middle_x, middle_y = 0.0, 1e-6, 0.0, 0.0
         berth = (0.9 + 0.15 * length) ** 2  # far away, fewer will do
@@ -264,8 +265,8 @@ def _offer(
             total, middle_x, middle_y = total + gain, middle_x + gain * across, middle_y + gain * up
             if across**2 + up**2 < berth:
                 other[_WORTH] = 0
-        row[AROUND] = _squash(math.sqrt(around), 12)
-        row[OUTLYING] = _squash(math.hypot(middle_x, middle_y) / total, 6)
+        row[AROUND] = squash(math.sqrt(around), 12)
+        row[OUTLYING] = squash(math.hypot(middle_x, middle_y) / total, 6)
 
 
 @hot_kernel
@@ -299,12 +300,7 @@ def _add_history(viewpoints: NDArray[np.float64], scans: NDArray[np.float64], ro
         for scan in scans:
             apart = (scan[0] - viewpoints[index, 0]) ** 2 + (scan[1] - viewpoints[index, 1]) ** 2
             nearest, visits = min(nearest, apart), visits + max(1 - apart / RANGE**2, 0.0)
-        rows[index, FRESH], rows[index, VISITS] = _squash(math.sqrt(nearest), 2), _squash(visits, 3)
-
-
-@hot_kernel
-def _squash(value: float, middle: float) -> float:
-    return value / (value + middle)
+        rows[index, FRESH], rows[index, VISITS] = squash(math.sqrt(nearest), 2), squash(visits, 3)
 
 
 class ViewpointActions(WaypointActions):

@@ -7,9 +7,7 @@ its absence proof of none, since a door can look shut. So the robot is given tim
 import numpy as np
 from scipy import ndimage
 
-from ...envs.sonar.belief.cells import BEST
 from ...envs.sonar.belief.robot import BeliefView
-from ...envs.sonar.geometry import CELL
 from ...envs.sonar.worlds.masks import disc, grow
 
 _NEWS = 2.0  # square metres
@@ -28,7 +26,7 @@ class Ending:
 
     def reason(self) -> str | None:
         """Why to stop now, as a sentence, or None. Call it once after each step."""
-        area = float((self.belief.map.grid.cells & BEST).sum()) * CELL**2 / 255
+        area = self.belief.map.known_area
         self._quiet += 1
         if area > self._area + _NEWS:
             self._area, self._quiet = area, 0

@@ -124,6 +124,7 @@ class Agent:
 
 def load_agent(folder: str | os.PathLike[str]) -> Agent:
     """The agent that `scoutgym train` left in `folder`."""
+    folder = Path(folder).expanduser()
     if not Path(folder, DESCRIPTION).is_file():
         raise ValueError(
             f"{folder} has no {DESCRIPTION}. Give the folder that `scoutgym train` wrote, "

@@ -64,7 +64,7 @@ def train(
     """
     check_number("evaluations", evaluations, 1, whole=True)
     check_number("episodes", episodes, 1, whole=True)
-    env, keywords, folder = simulated_id(env), keywords or {}, Path(out)
+    env, keywords, folder = simulated_id(env), keywords or {}, Path(out).expanduser()
     recipe = make_recipe(task_of(gym.make(env, **keywords)), **choices)
     described = {name: describe(value) for name, value in keywords.items()}
     agent = Agent(env, described, recipe, {}, [], _inputs(keywords), foresight_in(folder, recipe))

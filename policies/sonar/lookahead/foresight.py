@@ -17,10 +17,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from ....envs.common.files import atomic
-from ....envs.sonar.geometry import Floats
+from ....envs.sonar.belief.scans import new_scan
+from ....envs.sonar.geometry import RANGE, Floats
 from ....envs.sonar.utility import Prices
 from ...threads import one_blas_thread
 from .appetite import Appetite
+from .sight import sight_of
 from .traces import BLOCK, FEATURES
 
 PATCH, COARSEST = 4, 16
@@ -28,6 +30,7 @@ PATCH, COARSEST = 4, 16
 BLOCKS = (PATCH // BLOCK) ** 2
 SHIPPED = Path(__file__).with_name("foresight.safetensors")
 FORMAT = "2"
+_WIDEST_RIM = 8  # patches
 
 
 class Foresight(NamedTuple):
@@ -157,7 +160,7 @@ def save_foresight(foresight: Foresight, path: str | os.PathLike[str]) -> None:
 
 def load_foresight(path: str | os.PathLike[str] | None = None) -> Foresight:
     """What `scoutgym train --foresight` wrote to `path`, or the shipped network."""
-    return _shipped() if path is None else _read(Path(path))
+    return _shipped() if path is None else _read(Path(path).expanduser())
 
 
 @cache
@@ -171,19 +174,34 @@ def _read(path: Path) -> Foresight:
             notes = stored.metadata() or {}
             weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
         if notes.get("foresight") == "1":
-            return _from_version_1(weights)
+            return _checked(_from_version_1(weights))
         if notes.get("foresight") == FORMAT:
             dilations, (gains, detours, *rest), *prices = json.loads(notes["settings"])
             appetite = Appetite(tuple(gains), tuple(detours), *rest)
-            return Foresight(
-                weights, tuple(dilations), appetite, *(Prices(*each) for each in prices)
-            )
+            prices = (Prices(*each) for each in prices)
+            return _checked(Foresight(weights, tuple(dilations), appetite, *prices))
     except (SafetensorError, KeyError, TypeError, ValueError):
         pass
     raise ValueError(
         f"{path} holds no foresight weights that this version of scoutgym reads. "
         "Upgrade it, or make them with: scoutgym train --foresight"
     )
+
+
+def _checked(foresight: Foresight) -> Foresight:
+    """Kernels index by the networks' outputs, so those must be finite and have their shapes."""
+    weights, dilations, (gains, detours, *rest), *prices = foresight
+    numbers = *weights.values(), gains, detours, rest, *prices
+    is_sound = all(np.isfinite(each).all() for each in numbers) and len(gains) == len(detours) > 1
+    if not (is_sound and min(dilations) > 0 and sum(dilations) <= _WIDEST_RIM):
+        raise ValueError
+    side = (COARSEST // PATCH + 2 * _WIDEST_RIM) * PATCH // BLOCK
+    outputs = predict(foresight, np.zeros((side, side, FEATURES), np.float32), _WIDEST_RIM)
+    if [each.size for each in outputs] != [COARSEST**2, *[COARSEST**2 // BLOCK**2] * 3]:
+        raise ValueError
+    if "sight" in weights:
+        sight_of(weights, new_scan(RANGE))
+    return foresight
 
 
 def _from_version_1(weights: dict[str, Floats]) -> Foresight:

@@ -16,7 +16,7 @@ from ....envs.sonar.geometry import BEAM_SPACING, BEAMS, STRIDE, Floats, Pose
 from ....envs.sonar.mapping import MapView, Version
 from ....envs.sonar.observation import Observation, observed_pose
 from ....envs.sonar.planner.hazards import Echoes, clearance_at, near_echoes, note_bump, note_scan
-from ....wrappers.sonar import Lens, VectorLensWrapper, ring_of
+from ....wrappers.sonar import Lens, VectorLensWrapper, ring_of, squash
 from . import Viewpoints
 from .foresight import Foresight
 from .guesses import Layers
@@ -24,7 +24,7 @@ from .trail import (
     LURES,
     STEP,
     Marks,
-    Scene,
+    Outlook,
     cell_along,
     count_along,
     note_step,
@@ -60,7 +60,7 @@ class _Forecasts(Viewpoints):
 
     def replan(self) -> None:
         layers = Layers(self.traces, self.guesses)
-        self.scene = Scene(self.surroundings, layers, self.foresight.appetite, self.marks)
+        self.outlook = Outlook(self.surroundings, layers, self.foresight.appetite, self.marks)
 
     def update(self, x: float, y: float) -> None:
         pass
@@ -85,7 +85,7 @@ class ForesightLens(Lens):
         recalled = np.empty((len(self._steps), len(LURES)), np.float32)
         scale = max(_GOOD / (float(self._steps["view"].max()) + 1e-3), 1.0)
         recall(self._steps, scale, recalled)
-        _look_around(self._forecasts.scene._replace(scale=scale), recalled, self._pose, rows)
+        _look_around(self._forecasts.outlook._replace(scale=scale), recalled, self._pose, rows)
         nearest = rows[:, LURE:].min(axis=0)
         rows[:, LURE:] = 1 / (1 + rows[:, LURE:] - nearest)
         _listen(self._echoes, self._pose, self.radius, rows)
@@ -109,7 +109,7 @@ class ForesightLens(Lens):
         self._steps = np.resize(self._steps, 2 if is_new else len(self._steps) + 1)
         self._steps["driven"][-1] = min(math.dist(pose[:2], self._pose[:2]), STRIDE)
         self._version, self._pose = self.map.version, pose
-        note_step(forecasts.scene, self._steps, pose)
+        note_step(forecasts.outlook, self._steps, pose)
 
 
 class VectorForesightObservation(VectorLensWrapper):
@@ -119,31 +119,31 @@ class VectorForesightObservation(VectorLensWrapper):
 
 
 @hot_kernel
-def _look_around(scene: Scene, recalled: Floats, pose: Pose, rows: Floats) -> None:
+def _look_around(outlook: Outlook, recalled: Floats, pose: Pose, rows: Floats) -> None:
     """Fill in the rows, with metres for the lures."""
-    grid, guesses, marks = scene.around.grid, scene.layers.guesses, scene.marks
+    grid, guesses, marks = outlook.around.grid, outlook.layers.guesses, outlook.marks
     for beam in range(BEAMS):
         row, light, bearing = rows[beam], 1.0, pose[2] + beam * BEAM_SPACING
-        count_along(scene, recalled, (pose[0], pose[1], bearing), row[LURE:])
+        count_along(outlook, recalled, (pose[0], pose[1], bearing), row[LURE:])
         for pace in range(1, _BEYOND_TO[-1] + 1):
             # Beyond the ways, the golden ratio spreads the samples across the bearing's wedge.
             angle = bearing + (pace > _GAIN_TO[-1]) * (pace * 0.618034 % 1 - 0.5) * BEAM_SPACING
             cell = cell_along(grid, (pose[0], pose[1], angle), pace)
             if not is_on(grid, cell[0], cell[1]):
                 break
-            gain = _squash((1 - model_of(guesses.cells[cell])) * guesses.gain[cell], 2.0)
+            gain = squash((1 - model_of(guesses.cells[cell])) * guesses.gain[cell], 2.0)
             _keep_best(row, BEYOND + _band(pace, _BEYOND_TO), gain)
             if pace > _GAIN_TO[-1]:
                 continue
-            light = min(light, openness(scene.layers, cell, pace))
-            view = scene.scale * view_from(scene, cell, 0)
-            _keep_best(row, GAIN + _band(pace, _GAIN_TO), light * _squash(view, 2.0))
+            light = min(light, openness(outlook.layers, cell, pace))
+            view = outlook.scale * view_from(outlook, cell, 0)
+            _keep_best(row, GAIN + _band(pace, _GAIN_TO), light * squash(view, 2.0))
             if pace <= _OPEN_TO[-1]:
                 row[OPEN + _band(pace, _OPEN_TO)] = light
             if pace == _OPEN_TO[2]:
                 last = marks.last[cell]
-                row[STALE] = _squash(len(recalled) - last, 15.0) if last else 1
-            row[LINGERED] += light * _squash(marks.visits[cell], 8.0) / _GAIN_TO[-1]
+                row[STALE] = squash(len(recalled) - last, 15.0) if last else 1
+            row[LINGERED] += light * squash(marks.visits[cell], 8.0) / _GAIN_TO[-1]
 
 
 @hot_kernel
@@ -157,7 +157,7 @@ def _listen(echoes: Echoes, pose: Pose, radius: float, rows: Floats) -> None:
             room = min(room, clearance_at(x, y, echoes) - radius)
             rows[beam, CLEAR] += (room > 0) / _CLEAR_TO
             if metres <= DISTANCES[1]:
-                rows[beam, ROOM] = _squash(room + _SNUG, _SNUG)
+                rows[beam, ROOM] = squash(room + _SNUG, _SNUG)
 
 
 @hot_kernel
@@ -171,8 +171,3 @@ def _band(pace: int, edges: tuple[int, ...]) -> int:
 @hot_kernel
 def _keep_best(row: Floats, column: int, level: float) -> None:
     row[column] = max(row[column], level)
-
-
-@hot_kernel
-def _squash(value: float, middle: float) -> float:
-    return max(value, 0.0) / (max(value, 0.0) + middle)

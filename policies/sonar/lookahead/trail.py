@@ -44,7 +44,7 @@ class Marks(NamedTuple):
     visits: NDArray[np.int32]
 
 
-class Scene(NamedTuple):
+class Outlook(NamedTuple):
     """All that is read along a line."""
 
     around: Surroundings
@@ -56,10 +56,10 @@ class Scene(NamedTuple):
 
 
 @hot_kernel
-def note_step(scene: Scene, steps: NDArray[Any], pose: Pose) -> None:
+def note_step(outlook: Outlook, steps: NDArray[Any], pose: Pose) -> None:
     """Fill in the last of `steps`, and look again from some of the places around it."""
-    now, marks, (x, y, _) = len(steps) - 1, scene.marks, pose
-    row, column = cell_of(scene.around.grid, x, y)
+    now, marks, (x, y, _) = len(steps) - 1, outlook.marks, pose
+    row, column = cell_of(outlook.around.grid, x, y)
     here = marks.first[row, column] or now
     for up in range(-_NEARBY, _NEARBY + 1):
         for right in range(-_NEARBY, _NEARBY + 1):
@@ -75,7 +75,7 @@ def note_step(scene: Scene, steps: NDArray[Any], pose: Pose) -> None:
             place["view"] = 0
             for beam in range(BEAMS):
                 line = float(place["x"]), float(place["y"]), beam * BEAM_SPACING
-                place["view"] = max(place["view"], _best_view(scene, line)[0])
+                place["view"] = max(place["view"], _best_view(outlook, line)[0])
 
 
 @hot_kernel
@@ -96,46 +96,46 @@ def recall(steps: NDArray[Any], scale: float, metres: Floats) -> None:
 
 
 @hot_kernel
-def count_along(scene: Scene, recalled: Floats, line: Pose, metres: Floats) -> None:
+def count_along(outlook: Outlook, recalled: Floats, line: Pose, metres: Floats) -> None:
     """Fill in, for each lure, the metres to a view: in that line, or by a place that it meets."""
-    (view, away), grid, light = _best_view(scene, line), scene.around.grid, 1.0
+    (view, away), grid, light = _best_view(outlook, line), outlook.around.grid, 1.0
     for lure in range(len(LURES)):
-        metres[lure] = LURES[lure] / (scene.scale * view + 1e-4) + _SHORT_CUT * away
-    here = scene.marks.first[cell_of(grid, line[0], line[1])]
+        metres[lure] = LURES[lure] / (outlook.scale * view + 1e-4) + _SHORT_CUT * away
+    here = outlook.marks.first[cell_of(grid, line[0], line[1])]
     for pace in range(1, _PACES + 1):
         cell = cell_along(grid, line, pace)
         if not is_on(grid, cell[0], cell[1]):
             return
-        light = min(light, openness(scene.layers, cell, pace))
+        light = min(light, openness(outlook.layers, cell, pace))
         if light < _CLEAR:
             return
-        place, there = scene.marks.first[cell], _SHORT_CUT * pace * _PACE + _SQUEEZE * (1 - light)
+        place, there = outlook.marks.first[cell], _SHORT_CUT * pace * _PACE + _SQUEEZE * (1 - light)
         if place and place != here:
             for lure in range(len(LURES)):
                 metres[lure] = min(metres[lure], recalled[place, lure] + there)
 
 
 @hot_kernel
-def _best_view(scene: Scene, line: Pose) -> tuple[float, float]:
+def _best_view(outlook: Outlook, line: Pose) -> tuple[float, float]:
     """The most that a spot in a line should show, less its doubt, and how far off it is."""
-    grid, best, away, light, tries = scene.around.grid, 0.0, 0.0, 1.0, 0
+    grid, best, away, light, tries = outlook.around.grid, 0.0, 0.0, 1.0, 0
     for pace in range(2, _PACES + 1, 2):  # the map's walls are thicker than that
         cell = cell_along(grid, line, pace)
         if light < _DIM or not is_on(grid, cell[0], cell[1]):
             break
-        chance = openness(scene.layers, cell, pace)
-        light, tries = min(light, chance), max(tries, scene.marks.visits[cell] * (chance < _SURE))
-        worth = view_from(scene, cell, tries) * light / max(chance, _DIM)
+        chance = openness(outlook.layers, cell, pace)
+        light, tries = min(light, chance), max(tries, outlook.marks.visits[cell] * (chance < _SURE))
+        worth = view_from(outlook, cell, tries) * light / max(chance, _DIM)
         if worth > best:
             best, away = worth, pace * _PACE
     return best, away
 
 
 @merged_kernel
-def view_from(scene: Scene, cell: tuple[int, int], tries: int) -> float:
+def view_from(outlook: Outlook, cell: tuple[int, int], tries: int) -> float:
     """What a cell should show, and less the more often the robot has come near or tried to."""
-    worth = worth_of(scene.around, scene.layers, scene.appetite, cell)
-    return worth / (1 + (max(tries, scene.marks.visits[cell]) / _TIRING) ** 3)
+    worth = worth_of(outlook.around, outlook.layers, outlook.appetite, cell)
+    return worth / (1 + (max(tries, outlook.marks.visits[cell]) / _TIRING) ** 3)
 
 
 @hot_kernel

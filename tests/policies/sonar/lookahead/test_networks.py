@@ -85,6 +85,23 @@ def test_the_command_trains_a_file_that_drives(tmp_path, monkeypatch):
     assert ends[0] != ends[1]
 
 
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("1", lambda weight: weight * np.nan),
+        ("in", lambda weight: weight[:-1]),
+        ("out", lambda weight: weight[:, :20]),
+        ("sight", lambda weight: weight[:, :-4]),
+    ],
+)
+def test_a_damaged_network_is_refused(tmp_path, name, damage):
+    weights = SHIPPED.weights | {name: damage(SHIPPED.weights[name]).copy()}
+    weights[f"{name}.bias"] = weights[f"{name}.bias"][: weights[name].shape[-1]]
+    foresight.save_foresight(SHIPPED._replace(weights=weights), tmp_path / "damaged")
+    with pytest.raises(ValueError, match="holds no foresight weights"):
+        foresight.load_foresight(tmp_path / "damaged")
+
+
 def test_another_file_is_refused(tmp_path):
     (tmp_path / "other").write_text("not tensors")
     with pytest.raises(ValueError, match="holds no foresight weights"):

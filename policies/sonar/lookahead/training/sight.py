@@ -1,4 +1,4 @@
-"""Training the network of `sight` on scans from random poses. This module needs torch."""
+"""Training the network of `sight` on scans from random poses."""
 
 import math
 from typing import Any
@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ....envs.common.kernels import hot_kernel
-from ....envs.sonar.episodes.step import Episode
-from ....envs.sonar.explore import SonarExploreEnv
-from ....envs.sonar.geometry import BEAMS, Floats
-from ....envs.sonar.truth.sonar import measure
-from ....envs.sonar.worlds.rays import RAYS, Doubles, new_rays
-from .descent import Weights, descend, new_weights
-from .sight import INPUTS, OFFSETS, SPANS, SPLIT, describe_scans, echoes_of, guess_sight
+from .....envs.common.kernels import hot_kernel
+from .....envs.sonar.episodes.step import Episode
+from .....envs.sonar.explore import SonarExploreEnv
+from .....envs.sonar.geometry import BEAMS, Floats
+from .....envs.sonar.truth.sonar import measure
+from .....envs.sonar.worlds.rays import RAYS, Doubles, new_rays
+from ..sight import INPUTS, OFFSETS, SPANS, SPLIT, describe_scans, echoes_of, guess_sight
+from .descent import PRECISION, Weights, descend, for_arithmetic, new_weights
 from .variety import Variety
 
 _WIDTH, _BATCH, _PER_WORLD = 128, 128, 700
@@ -35,10 +35,8 @@ def train_sight(variety: Variety, scans: int, steps: int, rng: np.random.Generat
     def loss() -> torch.Tensor:
         chosen = rng.integers(len(metres), size=_BATCH)
         ranges, reach = metres[chosen], reaches[chosen]
-        inputs = torch.from_numpy(describe_scans(ranges, reach)).bfloat16()
-        odds = guess_sight(
-            {name: each.bfloat16() for name, each in weights.items()}, inputs, torch.cat
-        )
+        inputs = torch.from_numpy(describe_scans(ranges, reach)).to(PRECISION)
+        odds = guess_sight(for_arithmetic(weights), inputs, torch.cat)
         asked = np.minimum(echoes_of(ranges)[..., None] + OFFSETS, reach[..., None] - 0.01)
         reached = torch.from_numpy(depths[chosen][..., None] > asked).float()
         return functional.binary_cross_entropy_with_logits(odds.float(), reached)

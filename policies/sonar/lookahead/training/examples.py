@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....envs.common.kernels import hot_kernel, scratch
-from ....envs.sonar.episodes.step import Episode
-from ....envs.sonar.explore import SonarExploreEnv
-from ....envs.sonar.geometry import CELL, Floats, Pose, compose, relative
-from ....envs.sonar.planner import NEVER, STRAIGHT, Planner
-from ....envs.sonar.truth.coverage import SEEN, UNSEEN, look
-from ....envs.sonar.worlds.masks import Mask
-from ....envs.sonar.worlds.rays import RAYS, sight_lines
-from ..frontier import Frontier
-from . import Lookahead, Viewpoints
-from .foresight import PATCH, Foresight
-from .traces import BLOCK
+from .....envs.common.kernels import hot_kernel, scratch
+from .....envs.sonar.episodes.step import Episode
+from .....envs.sonar.explore import SonarExploreEnv
+from .....envs.sonar.geometry import CELL, Floats, Pose, compose, relative
+from .....envs.sonar.planner import NEVER, STRAIGHT, Planner
+from .....envs.sonar.truth.coverage import SEEN, UNSEEN, look
+from .....envs.sonar.worlds.masks import Mask
+from .....envs.sonar.worlds.rays import RAYS, sight_lines
+from ...frontier import Frontier
+from .. import Lookahead, Viewpoints
+from ..foresight import PATCH, Foresight
+from ..traces import BLOCK
 from .variety import Variety
 
 PATCHES, RIM = 32, 3

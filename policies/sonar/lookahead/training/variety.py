@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ....envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
-from ....envs.sonar.worlds.masks import grow
+from .....envs.sonar.worlds import FREE, SOFT, WALL, FloorPlan, make_world
+from .....envs.sonar.worlds.masks import grow
 
 REAL = ("kth/train", "ipa/train", "houseexpo/train")
 _GENERATED = {"office": 0.45, "institute": 0.35, "home": 0.12, "warehouse": 0.04, "lab": 0.04}

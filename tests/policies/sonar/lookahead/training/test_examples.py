@@ -1,8 +1,8 @@
 import numpy as np
 
-from scoutgym.policies.sonar.lookahead.examples import RIM, collect
 from scoutgym.policies.sonar.lookahead.foresight import Foresight, load_foresight
 from scoutgym.policies.sonar.lookahead.traces import BEST_CHANCE, KNOWN, MODEL
+from scoutgym.policies.sonar.lookahead.training.examples import RIM, collect
 
 
 class Only:

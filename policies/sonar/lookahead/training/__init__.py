@@ -1,4 +1,4 @@
-"""Training `lookahead`'s network. This module needs torch."""
+"""Training `lookahead`'s networks. This package needs torch."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from .descent import Weights, descend, new_weights
+from ..foresight import BLOCKS, PATCH, Backend, Foresight, forecast
+from ..traces import BEST_CHANCE, BLOCK, FEATURES
+from .descent import PRECISION, Weights, descend, for_arithmetic, new_weights
 from .examples import RIM, Example, collect
-from .foresight import BLOCKS, PATCH, Backend, Foresight, forecast
-from .sight_training import train_sight
-from .traces import BEST_CHANCE, BLOCK, FEATURES
+from .sight import train_sight
 from .variety import REAL, Variety
 
 ROUNDS = ((840_000, 7000), (18_000, 3000), (12_000, 5000), (14_000, 14_000))
@@ -76,8 +76,9 @@ def fit(weights: Weights, examples: list[Example], steps: int, rng: np.random.Ge
 
 def losses(weights: Weights, batch: Any) -> list[torch.Tensor]:
     """Cross-entropies, and for the gain Poisson regression, which keeps its means true."""
-    with torch.autocast("cpu", torch.bfloat16):
-        outputs = forecast(Foresight(weights), batch.features.bfloat16() / 127, RIM, TORCH)
+    outputs = forecast(
+        Foresight(for_arithmetic(weights)), batch.features.to(PRECISION) / 127, RIM, TORCH
+    )
     standable, gain, aside, unseen = (each.float() for each in outputs)
     # Little can be told of what lies far from any beam, so the network should not try hard there.
     edge = RIM * PATCH // BLOCK

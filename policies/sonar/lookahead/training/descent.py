@@ -1,12 +1,16 @@
-"""Gradient descent for both of `lookahead`'s networks. This module needs torch."""
+"""Gradient descent for both of `lookahead`'s networks."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 _RATE, _DECAY, _WARMING = 0.003, 0.03, 50
+
+PRECISION = torch.bfloat16 if get_host_cpu_features().get("avx512bf16") else torch.float32
+"""The former is quicker on a processor that has it, and far slower on any other."""
 
 Weights = dict[str, torch.Tensor]
 
@@ -19,6 +23,11 @@ def new_weights(shapes: dict[str, tuple[int, ...]], rng: np.random.Generator) ->
         weights[name] = torch.tensor(rng.normal(0, spread, shape), dtype=torch.float32)
         weights[f"{name}.bias"] = torch.zeros(shape[-1])
     return {name: each.requires_grad_() for name, each in weights.items()}
+
+
+def for_arithmetic(weights: Weights) -> Weights:
+    """The same in `PRECISION`. Their gradients reach the originals."""
+    return {name: each.to(PRECISION) for name, each in weights.items()}
 
 
 def descend(weights: Weights, loss: Callable[[], torch.Tensor], steps: int) -> None:
