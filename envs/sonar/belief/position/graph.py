@@ -42,7 +42,8 @@ STEP = np.dtype(
 """Where a step's pose lies among the unknowns, and the first factor and sighting that came with it
 or later. The rest is for `loops/passes.py`."""
 _SMALL = 400  # unknowns, up to which a solve is small
-_SPARE = 256  # unknowns and factors that one scan can add
+SPARE = 512
+"""The unknowns and the factors that one scan can add."""
 
 
 class Factor(NamedTuple):
@@ -92,8 +93,8 @@ class Graph:
     def make_room(self) -> None:
         """Get ready for all that a scan can add."""
         used, arrays = self.state.counts.tolist(), self.state[:4]
-        if any(count + _SPARE > len(array) for count, array in zip(used, arrays, strict=True)):
-            grown = (with_room(array, n + _SPARE) for array, n in zip(arrays, used, strict=True))
+        if any(count + SPARE > len(array) for count, array in zip(used, arrays, strict=True)):
+            grown = (with_room(array, n + SPARE) for array, n in zip(arrays, used, strict=True))
             self.state = GraphState._make((*grown, *self.state[4:]))
 
     def pose(self, step: int) -> Pose:

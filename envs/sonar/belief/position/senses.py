@@ -30,7 +30,6 @@ class Senses(NamedTuple):
 
     noise: Noise
     ring: Ring
-    right_angles: bool
     walls: Walls
     compass: NDArray[Any]
 
@@ -49,7 +48,7 @@ class News(NamedTuple):
 
 def new_senses(noise: Noise, ring: Ring, right_angles: bool) -> Senses:
     """Those of a robot that has seen nothing."""
-    return Senses(noise, ring, bool(right_angles), new_walls(), new_compass())
+    return Senses(noise, ring, new_walls(), new_compass(right_angles))
 
 
 def take_in(graph: GraphState, senses: Senses, news: News) -> tuple[Pose, float]:
@@ -97,8 +96,7 @@ def _steer(graph: GraphState, senses: Senses, step: int) -> bool:
     metres, variance = math.hypot(motion[0], motion[1]), turn_variance(graph, step)
     turn_compass(compass, motion[2], variance, metres)
     pass_walls(senses.walls, motion, variance)
-    last = sightings_from(graph, step + 1) if senses.right_angles else 0
-    for number in range(sightings_from(graph, step), last):
+    for number in range(sightings_from(graph, step), sightings_from(graph, step + 1)):
         sighting = graph.sightings[number]
         wall = wall_of(senses.walls, sighting)
         change, wall["seen"] = wall["seen"] - sighting["bearing"], sighting["bearing"]
@@ -108,5 +106,5 @@ def _steer(graph: GraphState, senses: Senses, step: int) -> bool:
             wall["length"] *= sighting["support"] < _SHARP
         if take_bearing(wall):
             is_revised |= read_wall(compass, graph, number, wall["bearing"], LONG_WALL)
-    note_doubt(graph.steps[step], metres, compass["accounts"][0])
+    note_doubt(graph.steps[step], metres, compass)
     return is_revised

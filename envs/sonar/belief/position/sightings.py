@@ -21,12 +21,13 @@ from .solvers import Vector
 SIGHTING = np.dtype(
     [
         *((name, "f8") for name in ("distance", "bearing", "support")),
-        *((name, "i4") for name in ("step", "is_paired", "axis")),
+        *((name, "i4") for name in ("step", "is_paired", "stretch", "link")),
     ],
     align=True,
 )
 """From the robot's centre. `support` is the number of beams that agree on a flat wall. If the
-sighting began one of the building's axes, `axis` is that one's place among the graph's unknowns."""
+sighting began a `stretch` of walls, that is its bearing's place among the graph's unknowns, and
+`link` the factor that ties it to its axis."""
 FLAT = 1.6
 """The support from which a surface may be a wall."""
 

@@ -7,9 +7,10 @@ from .....common.kernels import hot_kernel
 from ..graph import GraphState
 
 _NEAR, _FURTHER = 3.0, 6.0  # metres between two passes; their square grows by so many variances
-_SLIP, _SWING = 0.024, 1.2  # of each metre, and times the heading's variance
+_SLIP, _SWING = 0.028, 1.2  # of each metre, and times the heading's variance
+_WINGS = 0.04  # more of that, times the share of walls that lie off the main axis
 _UNKNOWN = 0.01  # the heading's variance without a compass
-_LEAST_SHIFT, _LEAST_TURN, _OTHER_AXIS = 0.05, math.radians(2), math.radians(6)
+_LEAST_SHIFT, _LEAST_TURN, _OTHER_AXIS = 0.05, math.radians(3.5), math.radians(6)
 _WANDER = math.radians(1.5)  # of the heading in a step, at most
 _OLDER = 0.15  # the metres that a pass is worth for being e times as old
 
@@ -23,12 +24,15 @@ class Pass(NamedTuple):
 
 
 @hot_kernel
-def note_doubt(step: Any, metres: float, account: Any) -> None:
+def note_doubt(step: Any, metres: float, compass: Any) -> None:
     """Fill in a step's row, from its length and the likeliest account of the walls."""
-    here, there = account["here"], account["there"]
-    main = here if here["walls"] >= there["walls"] else there
-    step["axis"], step["doubt"] = here["began"], min(here["variance"], _UNKNOWN)
-    step["slip"] = metres**2 * (_SLIP**2 + _SWING * min(main["variance"], _UNKNOWN))
+    account, step["doubt"], swing = compass["accounts"][0], _UNKNOWN, _SWING * _UNKNOWN
+    if compass["steers"]:
+        here, main, covariance = account["here"], account["main"], account["covariance"]
+        step["axis"], step["doubt"] = account["began"][here], min(covariance[here, here], _UNKNOWN)
+        askew = 1 - (account["walls"][main] + 1) / (account["walls"].sum() + 1)
+        swing = _SWING * min(covariance[main, main], _UNKNOWN) + _WINGS * askew
+    step["slip"] = metres**2 * (_SLIP**2 + swing)
 
 
 @hot_kernel
@@ -60,6 +64,6 @@ def find_pass(graph: GraphState, step: int, before: int, daring: float) -> Pass:
             cost = math.sqrt(x * x + y * y) - worth
             best, least = (old, cost) if cost < least else (best, least)
     now, then = steps[step], steps[max(best, 0)]
-    turn = 4 * (now["doubt"] + then["doubt"]) + _LEAST_TURN**2  # twice the filter's own guess
+    turn = 3 * (now["doubt"] + then["doubt"]) + _LEAST_TURN**2  # the filter is too sure
     turn = min(turn + _OTHER_AXIS**2 * (now["axis"] != then["axis"]), _WANDER**2 * (step - best))
     return Pass(best, math.sqrt(then["apart"] + _LEAST_SHIFT**2), math.sqrt(turn))

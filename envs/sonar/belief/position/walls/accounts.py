@@ -1,4 +1,4 @@
-"""One account of the walls so far: a Kalman filter for the bearings of two of a building's axes."""
+"""One account of the walls so far: a Kalman filter for the bearings of a building's axes."""
 
 import math
 from typing import Any
@@ -6,101 +6,113 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .....common.kernels import hot_kernel
+from .....common.kernels import hot_kernel, scratch
 from ..graph import off_square
 from ..solvers import Vector
 
-KEPT = 10
-DRAFTS = 4 * KEPT
+AXES, KEPT = 6, 10
+DRAFTS = (AXES + 2) * KEPT
 ANY = math.pi / 8
 """The variance of a Gaussian that is as dense as just any bearing, up to right angles."""
 
-_AXIS = np.dtype(
-    [*((name, "f8") for name in ("bearing", "variance", "rough", "walls")), ("began", "i8")]
-)
-"""From the robot; the chance that its walls are rough, and their count; and its first sighting."""
 ACCOUNT = np.dtype(
     [
-        *((name, _AXIS) for name in ("here", "there")),
-        *((name, "f8") for name in ("shared", "odds", "precision")),
-        ("parent", "i8"),
+        ("covariance", "f8", (AXES, AXES)),
+        *((name, "f8", (AXES,)) for name in ("bearings", "walls", "recent", "slack")),
+        *((name, "i8", (AXES,)) for name in ("began", "resumed")),
+        *((name, "f8") for name in ("odds", "rough", "precision")),
+        *((name, "i8") for name in ("parent", "here", "main")),
     ]
 )
-"""The axis of the walls here, one that was left, and their covariance. Then the account's odds, the
-precision that it grants the last wall, and the account that it grew from."""
+"""For each axis: its bearing from the robot; all its walls, and those of the last metres; the
+sighting that began it, and the one that last resumed it after a gap, with the radians by which
+that stretch may differ. Then the account's odds, the chance that walls are rough here, and the
+precision that it grants the last one; the account that it grew from; and the axes of the last wall
+and of most."""
 
-_SPREADS = np.radians(
-    [[0.65, 1.8, 5.5], [2.0, 4.1, 7.4]]
-)  # of square walls, if smooth and if rough
+_SPREADS = np.radians([[0.6, 1.7, 4.3], [2.1, 4.3, 6.4]])  # of square walls: smooth, and rough
 _LEAST_ODDS = 1e-5  # against the likeliest
-_FICKLE = 0.01  # the chance that the next wall is rough and this one smooth, or the reverse
-_ALIKE = 0.18  # of their variances, within which accounts are merged
-_SAY = 0.9  # the power of a wall's evidence. Sightings of one wall err together
+_FICKLE = 0.012  # the chance that the next wall is rough and this one smooth, or the reverse
+_ALIKE, _WIDER = 0.17, 3.6  # of their variances, and the ratio of those, for accounts to be merged
+_SAY = 0.95  # the power of a wall's evidence. Sightings of one wall err together
+_GAP = math.radians(1.8)  # the doubt of an axis after which a new stretch begins
+_BY_DOUBT, _BY_MISFIT, _MOST_SLACK = 0.27, 0.14, math.radians(1.3)  # its slack
 
 
 @hot_kernel
-def swap_axes(account: Any) -> Any:
-    """Move to the other axis."""
-    here, there = account["here"], account["there"]
-    here["bearing"], there["bearing"] = there["bearing"], here["bearing"]
-    here["variance"], there["variance"] = there["variance"], here["variance"]
-    here["rough"], there["rough"] = there["rough"], here["rough"]
-    here["walls"], there["walls"] = there["walls"], here["walls"]
-    here["began"], there["began"] = there["began"], here["began"]
+def begin_axis(account: Any, axis: int, bearing: float, sighting: int) -> Any:
+    """Forget an axis, for one that could have any bearing."""
+    for other in range(AXES):
+        account["covariance"][axis, other] = account["covariance"][other, axis] = 0.0
+    account["covariance"][axis, axis], account["bearings"][axis] = ANY, bearing
+    account["walls"][axis], account["recent"][axis], account["began"][axis] = 0, 0, sighting
     return account
 
 
 @hot_kernel
-def tie(account: Any, bearing: float, shares: Vector) -> None:
-    """Take in a wall that is square to the axis here, to each of the spreads by its share."""
-    here, there, shared = account["here"], account["there"], account["shared"]
-    misfit, variance = off_square(bearing - here["bearing"]), here["variance"]
+def tie(account: Any, axis: int, bearing: float, shares: Vector, sighting: int) -> None:
+    """Take in a wall that is square to an axis, to each of the spreads by its share."""
+    misfit = off_square(bearing - account["bearings"][axis])
+    variance = account["covariance"][axis, axis]
+    if variance > _GAP**2:
+        slack = math.sqrt(_BY_DOUBT**2 * variance + (_BY_MISFIT * misfit) ** 2)
+        account["resumed"][axis], account["slack"][axis] = sighting, min(slack, _MOST_SLACK)
     odds, rough, gain, square, precision = 1e-30, 0.0, 0.0, 0.0, 0.0
     for is_rough in range(2):
         for kind in range(_SPREADS.shape[1]):
-            noise = (_SPREADS[is_rough, kind]) ** 2
+            noise = _SPREADS[is_rough, kind] ** 2
             inverse = 1 / (variance + noise)
             if misfit**2 * inverse < 30:
-                share = shares[kind] * (here["rough"] if is_rough else 1 - here["rough"])
+                share = shares[kind] * (account["rough"] if is_rough else 1 - account["rough"])
                 share *= math.sqrt(ANY * inverse) * math.exp(-0.5 * misfit**2 * inverse)
-                odds, rough, precision = (
-                    odds + share,
-                    rough + share * is_rough,
-                    precision + share / noise,
-                )
+                odds, rough = odds + share, rough + share * is_rough
                 gain, square = gain + share * inverse, square + share * inverse**2
+                precision += share / noise
     gain = gain / odds
-    shrink = gain - misfit**2 * (square / odds - gain**2)
+    _correct(account, axis, gain * misfit, gain - misfit**2 * (square / odds - gain**2))
     account["odds"] *= odds * (shares[-1] + odds) ** (_SAY - 1)
+    account["rough"] = _FICKLE + (1 - 2 * _FICKLE) * rough / odds
     # Between the wall's likeliest precision, and the one that would have the filter's effect.
     account["precision"] = math.sqrt(precision / odds * gain / (1 - gain * variance))
-    here["bearing"] += variance * gain * misfit
-    there["bearing"] += shared * gain * misfit
-    here["variance"] -= variance * shrink * variance
-    there["variance"] -= shared * shrink * shared
-    account["shared"] -= variance * shrink * shared
-    here["rough"], here["walls"] = _FICKLE + (1 - 2 * _FICKLE) * rough / odds, here["walls"] + 1
+    account["walls"][axis] += 1
+    account["recent"][axis] += 1
+    account["here"], account["main"] = axis, account["walls"].argmax()
+
+
+@hot_kernel
+def _correct(account: Any, axis: int, pull: float, shrink: float) -> None:
+    """Move and sharpen each axis, as far as it varies with the one that was measured."""
+    covariance, shared = account["covariance"], scratch(AXES, np.float64)
+    for row in range(AXES):
+        shared[row] = covariance[axis, row]
+    for row in range(AXES):
+        account["bearings"][row] += shared[row] * pull
+        for column in range(AXES):
+            covariance[row, column] -= shared[row] * shrink * shared[column]
 
 
 @hot_kernel
 def keep_likeliest(drafts: NDArray[Any], accounts: NDArray[Any]) -> int:
-    """Fill `accounts`, likeliest first, and count them. Drafts that are much alike are merged."""
-    kept, best = 0, 0.0
+    """Fill `accounts`, likeliest first, and count them. One takes the odds of drafts like it."""
+    kept, odds = 0, scratch(DRAFTS, np.float64)[: len(drafts)]
+    for index in range(len(drafts)):
+        odds[index] = drafts[index]["odds"]
+    best = odds[odds.argmax()]
     for _ in range(len(drafts)):
-        draft = drafts[0]
-        for each in drafts:
-            draft = each if each["odds"] > draft["odds"] else draft
-        best = max(best, draft["odds"])
+        index = odds.argmax()
+        draft, odds[index] = drafts[index], 0.0
         if draft["odds"] < best * _LEAST_ODDS:
             break
         draft["odds"] /= best
         for account in accounts[:kept]:
-            if _merge(account, draft):
+            if _agree(account, account["here"], draft, draft["here"]) and _agree(
+                account, account["main"], draft, draft["main"]
+            ):
+                account["odds"] += draft["odds"]
                 break
         else:
             if kept < len(accounts):
                 accounts[kept], kept = draft, kept + 1
-        draft["odds"] = 0.0
     for index in range(1, kept):
         if accounts[index]["odds"] > accounts[0]["odds"]:
             drafts[0] = accounts[0]
@@ -110,42 +122,8 @@ def keep_likeliest(drafts: NDArray[Any], accounts: NDArray[Any]) -> int:
 
 
 @hot_kernel
-def _merge(account: Any, draft: Any) -> bool:
-    """Give an account the mean and the covariance of both, if they are alike. It keeps its past."""
-    here, there, near, far = account["here"], account["there"], draft["here"], draft["there"]
-    gap, far_gap = (
-        off_square(near["bearing"] - here["bearing"]),
-        off_square(far["bearing"] - there["bearing"]),
-    )
-    if gap**2 > _ALIKE * (here["variance"] + near["variance"]) or (here["walls"] > 0) != (
-        near["walls"] > 0
-    ):
-        return False
-    is_same = near["began"] == here["began"]
-    is_alike = (
-        far_gap**2 < far["variance"]
-        if far["walls"] and there["walls"]
-        else far["walls"] == there["walls"]
-    )
-    if not (is_same or is_alike):
-        return False
-    account["odds"] += draft["odds"]
-    share = draft["odds"] / account["odds"]
-    account["precision"] += share * (draft["precision"] - account["precision"])
-    _blend(here, near, gap, share)
-    if is_same and far["began"] == there["began"]:
-        _blend(there, far, far_gap, share)
-        account["shared"] += share * (
-            draft["shared"] - account["shared"] + (1 - share) * gap * far_gap
-        )
-    account["shared"] = min(
-        account["shared"], math.sqrt(max(here["variance"] * there["variance"], 0.0))
-    )
-    return True
-
-
-@hot_kernel
-def _blend(axis: Any, other: Any, gap: float, share: float) -> None:
-    axis["bearing"] += share * gap
-    axis["variance"] += share * (other["variance"] - axis["variance"] + (1 - share) * gap**2)
-    axis["rough"] += share * (other["rough"] - axis["rough"])
+def _agree(one: Any, axis: int, other: Any, its: int) -> bool:
+    """Whether two accounts expect much the same of an axis each."""
+    gap = off_square(one["bearings"][axis] - other["bearings"][its])
+    ours, theirs = one["covariance"][axis, axis], other["covariance"][its, its]
+    return gap**2 < _ALIKE * (ours + theirs) and max(ours, theirs) < _WIDER * min(ours, theirs)

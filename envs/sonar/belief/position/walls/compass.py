@@ -2,7 +2,8 @@
 
 A wall that does not fit may be furniture, the start of a wing at another angle, or a sign that the
 heading has drifted. Only later walls can tell. So several accounts of all walls are kept, each with
-a Kalman filter, and the graph follows whichever is likeliest so far.
+a Kalman filter, and the graph follows whichever is likeliest so far. There, each unbroken stretch
+of an axis has a bearing of its own, so that a loop can still overrule the account.
 """
 
 import math
@@ -13,9 +14,10 @@ from numpy.typing import NDArray
 
 from .....common.kernels import hot_kernel
 from ....geometry import wrap
-from ..graph import SQUARE, Factor, GraphState, add_factor, add_unknown
+from ..graph import SPARE, SQUARE, Factor, GraphState, add_factor, add_unknown, off_square
 from ..sightings import FLAT
-from .accounts import ACCOUNT, ANY, DRAFTS, KEPT, keep_likeliest, swap_axes, tie
+from ..solvers import Vector
+from .accounts import ACCOUNT, ANY, AXES, DRAFTS, KEPT, begin_axis, keep_likeliest, tie
 
 # By a wall's grade: the percentages that are square to within each of an account's three spreads,
 # and that are not. Two beams, three or more support it; and it is new, has turned, or agrees.
@@ -25,22 +27,29 @@ _SEEN = [
     *((80, 4, 2, 14), (70, 12, 4, 14), (86, 3, 1, 10)),
     (35, 30, 12, 23),
 ]
-_SHARES = np.multiply(_SEEN, (1, 1, 1, 1.5)) / 100  # walls that are not square come in runs
+_SHARES = np.multiply(_SEEN, (1, 1, 1, 1.3)) / 100  # walls that are not square come in runs
 LONG_WALL = len(_SEEN) - 1
 """The grade of a bearing that was found by following a wall."""
 _AGREES = math.radians(2)
 
-# For each metre, the chance of a new wing; of a return to the main axis; and to a lesser one. Each
-# has a second part, which fades with the walls that the present axis has to show.
-_NEW, _BACK, _AGAIN = (0.003, 0.7), (0.04, 0.6), (0.01, 0.23)
-_ANOTHER = 0.05  # more chance of a new wing, off the main axis
-_YOUNG, _BESIDE = 2.4, 0.12  # the walls that an axis starts with; metres between two in one scan
-_ROUGH_AT_FIRST, _ROUGH_WING = 0.18, 0.8  # chances
-_WANDER = 0.7  # of odometry's variance. Less keeps a wing slightly askew from passing for drift
+# A wall is likely to lie on the axis of the last ones. Any other counts by its share of all walls.
+_MEMORY, _STANDING = 3.3, 0.05  # metres over which the last fade; and what any step counts as
+_OTHER, _NEW = 0.07, 11.0  # in recent walls, the weight of all others; in walls, that of a new axis
+_BY_WINGS = 3.0  # times as much again for each wing, since a building with some has more
+_NEW_IF_ROUGH = 0.03  # a factor on that, since rough walls often seem askew
+_ROUGH_AT_FIRST, _FAINT = 0.18, 1e-3  # chances; a fainter one is not followed up
+_GATE, _BLUR = 14.0, 0.012  # likewise a squared misfit, over an axis's variance and this
+_WANDER = 0.77  # of odometry's variance. Less keeps a wing slightly askew from passing for drift
+_WARY = 1.15  # the graph trusts a wall less than its account does
 _LEAST_PRECISION = 5.0  # of a wall that is worth a factor
 _REMEMBERED = 512  # walls whose axis can still be changed
 
-_VERDICT = np.dtype([("precision", "f4"), ("bearing", "f4"), ("axis", "i4"), ("parent", "i4")])
+_VERDICT = np.dtype(
+    [
+        *((name, "f4") for name in ("precision", "bearing", "slack")),
+        *((name, "i4") for name in ("began", "resumed", "parent")),
+    ]
+)
 _WALL = np.dtype([("verdicts", _VERDICT, (KEPT,)), ("chosen", "i4"), ("factor", "i4")])
 """What each account made of a wall; the one that the graph follows; and the wall's factor."""
 _COMPASS = np.dtype(
@@ -48,18 +57,17 @@ _COMPASS = np.dtype(
         ("accounts", ACCOUNT, (KEPT,)),
         ("drafts", ACCOUNT, (DRAFTS,)),
         ("walls", _WALL, (_REMEMBERED,)),
-        ("metres", "f8"),
-        *((name, "i8") for name in ("kept", "drafted", "seen")),
+        *((name, "i8") for name in ("kept", "drafted", "seen", "steers")),
     ]
 )
-"""The accounts, likeliest first; room for the next; the last walls, in a ring; the way since."""
+"""The accounts, likeliest first; room for the next; and the last walls, in a ring."""
 
 
-def new_compass() -> NDArray[Any]:
-    """An array of one, which has seen no wall."""
+def new_compass(steers: bool) -> NDArray[Any]:
+    """An array of one. Unless it `steers`, it only helps to tell a turn by hand."""
     compass = np.zeros(1, _COMPASS)
-    first = compass["accounts"][0, 0]
-    compass["kept"], first["odds"], first["here"]["variance"] = 1, 1, ANY
+    compass["kept"], compass["steers"], first = 1, steers, compass["accounts"][0, 0]
+    first["odds"], first["rough"], first["covariance"] = 1, _ROUGH_AT_FIRST, ANY * np.eye(AXES)
     return compass
 
 
@@ -71,8 +79,9 @@ def restore_compass(compass: NDArray[Any], earlier: NDArray[Any]) -> None:
 
 def axis_of(compass: NDArray[Any], heading: float) -> tuple[float, float]:
     """The likeliest bearing of the walls around a robot with that heading, and its variance."""
-    bearing, variance, *_ = compass["accounts"]["here"][0, 0].item()
-    return heading + bearing, variance
+    account = compass["accounts"][0, 0]
+    here = account["here"]
+    return heading + account["bearings"][here], account["covariance"][here, here]
 
 
 @hot_kernel
@@ -85,47 +94,57 @@ def grade_of(support: float, change: float) -> int:
 @hot_kernel
 def turn_compass(compass: Any, turn: float, variance: float, metres: float) -> None:
     """Follow a move of the robot."""
-    compass["metres"], variance = compass["metres"] + metres, _WANDER * variance
+    fading = math.exp(-(metres + _STANDING) / (_MEMORY))
     for account in compass["accounts"][: compass["kept"]]:
-        account["shared"] += variance
-        for axis in (account["here"], account["there"]):
-            axis["bearing"], axis["variance"] = axis["bearing"] - turn, axis["variance"] + variance
+        for axis in range(AXES):
+            account["bearings"][axis] -= turn
+            account["recent"][axis] *= fading
+            for other in range(AXES):
+                account["covariance"][axis, other] += _WANDER * variance
 
 
 @hot_kernel
 def read_wall(compass: Any, graph: GraphState, number: int, bearing: float, grade: int) -> bool:
     """Take in a wall that a sighting shows. Says whether earlier ones now lie on another axis."""
-    metres, compass["metres"], compass["drafted"] = compass["metres"] + _BESIDE, 0.0, 0
+    compass["drafted"] = 0
     for parent, account in enumerate(compass["accounts"][: compass["kept"]]):
-        account["parent"], account["precision"], shares = parent, 0.0, _SHARES[grade]
-        walls, others = account["here"]["walls"], account["there"]["walls"]
-        young, is_aside = 1 / (walls + _YOUNG), others > walls
-        steady, fading = _BACK if is_aside else _AGAIN
-        back = metres * (steady + fading * young) * (others > 0)
-        new = metres * (_NEW[0] + _NEW[1] * young + _ANOTHER * is_aside)
-        stay = 1 / (1 + back + new)
-        _draft(compass, account, shares[-1])
-        if walls:
-            tie(_draft(compass, account, stay), bearing, shares)
-        if others:
-            tie(swap_axes(_draft(compass, account, stay * back)), bearing, shares)
-        wing = _draft(compass, account, stay * new if walls else 1.0)
-        here = (wing if is_aside else swap_axes(wing))["here"]  # the lesser axis is forgotten
-        here["bearing"], here["variance"], here["walls"], here["began"] = bearing, ANY, 0, number
-        here["rough"], wing["shared"] = _ROUGH_WING if walls else _ROUGH_AT_FIRST, 0.0
-        tie(wing, bearing, shares)
+        account["parent"], account["precision"] = parent, 0.0
+        _explain(compass, account, number, bearing, _SHARES[grade])
     drafts = compass["drafts"][: compass["drafted"]]
     compass["kept"] = keep_likeliest(drafts, compass["accounts"][:])
+    if not compass["steers"]:
+        return False
 
     wall = compass["walls"][compass["seen"] % _REMEMBERED]
     for index, account in enumerate(compass["accounts"][: compass["kept"]]):
         verdict, here = wall["verdicts"][index], account["here"]
-        verdict["axis"], verdict["bearing"] = here["began"], here["bearing"]
         verdict["precision"], verdict["parent"] = account["precision"], account["parent"]
+        verdict["bearing"], verdict["slack"] = account["bearings"][here], account["slack"][here]
+        verdict["began"], verdict["resumed"] = account["began"][here], account["resumed"][here]
     wall["chosen"], wall["factor"], compass["seen"] = -1, graph.counts[1], compass["seen"] + 1
     heading = int(graph.steps[graph.sightings[number]["step"]]["place"]) + 2
     add_factor(graph, Factor(SQUARE, heading, 0, -bearing, math.inf, 0, 0.0, 0.0))
     return _follow(compass, graph)
+
+
+@hot_kernel
+def _explain(compass: Any, account: Any, number: int, bearing: float, shares: Vector) -> None:
+    """Draft an account's successors: the wall is on no axis, on a known one, or on a new one."""
+    walls, recent = account["walls"], account["recent"]
+    new = _NEW
+    for axis in range(AXES):
+        new += _BY_WINGS * min(walls[axis], _NEW) * (axis != account["main"])
+    per_wall, total = _OTHER / (walls.sum() + new), recent.sum() + _OTHER
+    _draft(compass, account, shares[-1])
+    for axis in range(AXES):
+        chance = (recent[axis] + per_wall * walls[axis]) / total
+        misfit = off_square(bearing - account["bearings"][axis])
+        if chance > _FAINT and misfit**2 < _GATE * (account["covariance"][axis, axis] + _BLUR):
+            tie(_draft(compass, account, chance), axis, bearing, shares, number)
+    least, chance = walls.argmin(), per_wall * new * _NEW_IF_ROUGH ** account["rough"] / total
+    if account["odds"] * chance > _FAINT**2:
+        wing = begin_axis(_draft(compass, account, chance), least, bearing, number)
+        tie(wing, least, bearing, shares, number)
 
 
 @hot_kernel
@@ -145,11 +164,24 @@ def _follow(compass: Any, graph: GraphState) -> bool:
         if wall["chosen"] == chosen:
             break
         verdict, factor = wall["verdicts"][chosen], graph.factors[wall["factor"]]
-        wall["chosen"], chosen, first = chosen, verdict["parent"], graph.sightings[verdict["axis"]]
-        is_tied = verdict["precision"] > _LEAST_PRECISION and graph.counts[0] < len(graph.unknowns)
-        if is_tied and not first["axis"]:
-            first["axis"] = add_unknown(graph, graph.unknowns[factor["to"]] + verdict["bearing"])
-        is_revised |= bool(0 < factor["since"] != first["axis"])
-        factor["since"] = first["axis"]
-        factor["spread"] = verdict["precision"] ** -0.5 if is_tied else math.inf
+        wall["chosen"], chosen, factor["spread"] = chosen, verdict["parent"], math.inf
+        room = min(len(graph.unknowns) - graph.counts[0], len(graph.factors) - graph.counts[1])
+        if verdict["precision"] > _LEAST_PRECISION and room > SPARE // 2:
+            stretch = _linked_stretch(graph, verdict, graph.unknowns[factor["to"]])
+            is_revised |= bool(0 < factor["since"] != stretch)
+            factor["since"], factor["spread"] = stretch, _WARY * verdict["precision"] ** -0.5
     return is_revised
+
+
+@hot_kernel
+def _linked_stretch(graph: GraphState, verdict: Any, heading: float) -> int:
+    """The place of the bearing of a wall's stretch. It is linked to the first of its axis."""
+    first, own = graph.sightings[verdict["began"]], graph.sightings[verdict["resumed"]]
+    for each in (first, own):
+        if not each["stretch"]:
+            each["link"], place = graph.counts[1], add_unknown(graph, heading + verdict["bearing"])
+            each["stretch"] = place
+            add_factor(graph, Factor(SQUARE, place, 0, 0.0, math.inf, 0, 0.0, 0.0))
+    link, is_first = graph.factors[own["link"]], verdict["began"] == verdict["resumed"]
+    link["since"], link["spread"] = first["stretch"], math.inf if is_first else verdict["slack"]
+    return own["stretch"]

@@ -94,10 +94,10 @@ def test_a_corridor_fixes_only_its_width():
     assert y == pytest.approx(0.3, abs=0.03) and moments[5] < 0.06**2 and moments[0] > 0.4**2
 
 
-def test_a_wing_gets_its_own_axis_and_a_lone_wall_none():
+def axes_of(degrees):
+    """The axis that each of a row of walls is put on, or 0, as the robot drives straight by."""
     noise = Noise(0.03, 0.02, 0.009, 0.002)
     locator = GraphLocator(noise, BODIES["columbus"], new_scan(RANGE), True)
-    degrees = np.repeat([0, 35, 0, 20, 0], [20, 1, 20, 25, 20])
     for number, wall in enumerate(degrees):
         locator.graph.make_room()
         state, compass = locator.graph.state, locator.senses.compass[0]
@@ -105,6 +105,18 @@ def test_a_wing_gets_its_own_axis_and_a_lone_wall_none():
         turn_compass(compass, 0.0, noise.heading**2, 0.7)
         state.sightings[number]["step"], state.counts[3] = number + 1, number + 1
         read_wall(compass, state, number, math.radians(wall + 90 * number), 8)
-    walls = state.factors[state.factors["kind"] == SQUARE]
-    (main,), (wing,) = (set(walls["since"][degrees == each]) for each in (0, 20))
-    assert main != wing and walls["spread"][degrees == 35] > 1
+    squares = state.factors[state.factors["kind"] == SQUARE]
+    is_wall = np.isin(squares["to"], state.steps["place"] + 2)
+    links = {link["to"]: link["since"] for link in squares[~is_wall]}
+    return np.array([links[w["since"]] if w["spread"] < 1 else 0 for w in squares[is_wall]])
+
+
+def test_a_wing_gets_its_own_axis_and_a_lone_wall_none():
+    axes = axes_of(degrees := np.repeat([0, 35, 0, 20, 0], [20, 1, 20, 25, 20]))
+    (main,), (wing,), (lone,) = (set(axes[degrees == each]) for each in (0, 20, 35))
+    assert main != wing and main and wing and not lone
+
+
+def test_no_two_wings_of_a_pentagon_share_an_axis():
+    axes = axes_of(degrees := np.tile(np.repeat([0, 18, 36, 54, 72], 15), 2))
+    assert axes.all() and all(len(set(degrees[axes == axis])) == 1 for axis in set(axes))
