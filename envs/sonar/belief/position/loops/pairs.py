@@ -13,7 +13,7 @@ from .passes import Pass, find_pass, reckon_doubts
 _WINDOW = 8  # steps, which odometry places well enough among themselves
 _NEW, _OLD = 64, 256  # sightings, at most
 _DARING = 0.25
-_SURE = 0.15  # metres of standard deviation, up to which a match is trusted in a direction
+_SURE = 0.12  # metres of standard deviation, up to which a match is trusted in a direction
 _LEAST_FIT, _LEAST_RECENT_FIT = 0.12, 0.3
 _ASIDE = 0.3  # the fit that a recent pair loses for a square metre between its poses, sideways
 _ROUGH, _BLUR = 0.022, 0.048  # the metres and radians by which sightings differ

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from .....common.kernels import hot_kernel
 from ..graph import GraphState
+from ..walls.accounts import share_askew
 
 _NEAR, _FURTHER = 3.0, 6.0  # metres between two passes; their square grows by so many variances
 _SLIP, _SWING = 0.028, 1.2  # of each metre, and times the heading's variance
 _WINGS = 0.04  # more of that, times the share of walls that lie off the main axis
 _UNKNOWN = 0.01  # the heading's variance without a compass
-_LEAST_SHIFT, _LEAST_TURN, _OTHER_AXIS = 0.05, math.radians(3.5), math.radians(6)
+_LEAST_SHIFT, _LEAST_TURN, _OTHER_AXIS = 0.05, math.radians(2), math.radians(6)
 _WANDER = math.radians(1.5)  # of the heading in a step, at most
 _OLDER = 0.15  # the metres that a pass is worth for being e times as old
 
@@ -30,8 +31,7 @@ def note_doubt(step: Any, metres: float, compass: Any) -> None:
     if compass["steers"]:
         here, main, covariance = account["here"], account["main"], account["covariance"]
         step["axis"], step["doubt"] = account["began"][here], min(covariance[here, here], _UNKNOWN)
-        askew = 1 - (account["walls"][main] + 1) / (account["walls"].sum() + 1)
-        swing = _SWING * min(covariance[main, main], _UNKNOWN) + _WINGS * askew
+        swing = _SWING * min(covariance[main, main], _UNKNOWN) + _WINGS * share_askew(account)
     step["slip"] = metres**2 * (_SLIP**2 + swing)
 
 

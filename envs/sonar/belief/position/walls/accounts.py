@@ -50,6 +50,12 @@ def begin_axis(account: Any, axis: int, bearing: float, sighting: int) -> Any:
 
 
 @hot_kernel
+def share_askew(account: Any) -> float:
+    """The share of the walls that lie off the main axis."""
+    return 1 - (account["walls"][account["main"]] + 1) / (account["walls"].sum() + 1)
+
+
+@hot_kernel
 def tie(account: Any, axis: int, bearing: float, shares: Vector, sighting: int) -> None:
     """Take in a wall that is square to an axis, to each of the spreads by its share."""
     misfit = off_square(bearing - account["bearings"][axis])

@@ -17,7 +17,7 @@ from ....geometry import wrap
 from ..graph import SPARE, SQUARE, Factor, GraphState, add_factor, add_unknown, off_square
 from ..sightings import FLAT
 from ..solvers import Vector
-from .accounts import ACCOUNT, ANY, AXES, DRAFTS, KEPT, begin_axis, keep_likeliest, tie
+from .accounts import ACCOUNT, ANY, AXES, DRAFTS, KEPT, begin_axis, keep_likeliest, share_askew, tie
 
 # By a wall's grade: the percentages that are square to within each of an account's three spreads,
 # and that are not. Two beams, three or more support it; and it is new, has turned, or agrees.
@@ -34,8 +34,7 @@ _AGREES = math.radians(2)
 
 # A wall is likely to lie on the axis of the last ones. Any other counts by its share of all walls.
 _MEMORY, _STANDING = 3.3, 0.05  # metres over which the last fade; and what any step counts as
-_OTHER, _NEW = 0.07, 11.0  # in recent walls, the weight of all others; in walls, that of a new axis
-_BY_WINGS = 3.0  # times as much again for each wing, since a building with some has more
+_OTHER, _NEW = 0.07, 7.0  # in recent walls, the weight of all others; in walls, that of a new axis
 _NEW_IF_ROUGH = 0.03  # a factor on that, since rough walls often seem askew
 _ROUGH_AT_FIRST, _FAINT = 0.18, 1e-3  # chances; a fainter one is not followed up
 _GATE, _BLUR = 14.0, 0.012  # likewise a squared misfit, over an axis's variance and this
@@ -131,9 +130,7 @@ def read_wall(compass: Any, graph: GraphState, number: int, bearing: float, grad
 def _explain(compass: Any, account: Any, number: int, bearing: float, shares: Vector) -> None:
     """Draft an account's successors: the wall is on no axis, on a known one, or on a new one."""
     walls, recent = account["walls"], account["recent"]
-    new = _NEW
-    for axis in range(AXES):
-        new += _BY_WINGS * min(walls[axis], _NEW) * (axis != account["main"])
+    new = _NEW + walls.sum() * share_askew(account) ** 2  # a building with wings has more
     per_wall, total = _OTHER / (walls.sum() + new), recent.sum() + _OTHER
     _draft(compass, account, shares[-1])
     for axis in range(AXES):
