@@ -129,7 +129,7 @@ def _train_foresight(seed: int, out: Path) -> None:
     from ..policies.sonar.lookahead.foresight import save_foresight
     from ..policies.sonar.lookahead.training import train_foresight
 
-    print("Training lookahead's networks. This takes about half an hour and 6 GB.", flush=True)
+    print("Training lookahead's networks. This takes 6 GB, and half an hour or more.", flush=True)
     for number, foresight in enumerate(train_foresight(seed), 1):
         save_foresight(foresight, out)
         print(f"Finished round {number}.", flush=True)
