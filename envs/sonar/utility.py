@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..common.kernels import hot_kernel
 from .belief.cells import Grid, best_of, is_known, model_of
-from .belief.redrawing import Layers
+from .belief.redrawing import MapLayers
 from .belief.scans import Scan
 from .geometry import CELL, GROWTH, Pose
 from .mapping import MapView
@@ -114,14 +114,14 @@ class Utility:
         """Start the plan afresh from the whole map."""
         start, revision = self.map.cell(0.0, 0.0), self.map.version.revision
         if self.map.grid is not self.grid or revision != self._revision:
-            old, self.grid = Layers(self.layers, self._start), self.map.grid
+            old, self.grid = MapLayers(self.layers, self._start), self.map.grid
             self.layers = self.new_layers(self.map.shape)
             if revision == self._revision:
                 below, left = start[0] - old.start[0], start[1] - old.start[1]
                 for new, kept in zip(self.layers, old.arrays, strict=True):
                     new[below : below + kept.shape[0], left : left + kept.shape[1]] = kept
             elif revision == self._revision + 1 and self.map.redrawing:
-                self.map.redrawing.carry(old, Layers(self.layers, start))
+                self.map.redrawing.carry(old, MapLayers(self.layers, start))
             self._start, self._revision = start, revision
         self.hazards = Hazards(*self.layers[: len(Hazards._fields)])
         self.surroundings = Surroundings(self.grid, self.hazards, self.radius)

@@ -12,7 +12,7 @@ _BLOCK = 4  # cells that move together, each way
 _FURTHEST = 4.5  # metres from any scan, beyond which nothing is noted
 
 
-class Layers(NamedTuple):
+class MapLayers(NamedTuple):
     """Arrays of one shape over a map, and the row and column of the robot's start in them."""
 
     arrays: Sequence[NDArray[Any]]
@@ -25,7 +25,7 @@ class Redrawing(NamedTuple):
     before: NDArray[np.float64]
     after: NDArray[np.float64]
 
-    def carry(self, old: Layers, new: Layers) -> None:
+    def carry(self, old: MapLayers, new: MapLayers) -> None:
         """Fill `new` from `old`. Each place moves as the scan nearest to it did."""
         from scipy.spatial import KDTree  # slow to import
 

@@ -19,7 +19,7 @@ from .adapters import MemberLocator, RingLocator
 from .fusion import MapState, add_scan, is_cramped
 from .log import Log, Reading, scan_in, with_room
 from .position.base import Locator, Poses
-from .prior.echoes import Echoes, sharpen
+from .prior.echoes import EchoMap, sharpen
 from .prior.guesses import Guesses
 from .prior.locator import PriorLocator
 from .prior.map import Given
@@ -298,7 +298,7 @@ class BeliefView:
         return bool(self._belief.prior and self._belief.prior.is_proven)
 
     @property
-    def guesses(self) -> tuple[Echoes, Guesses] | None:
+    def guesses(self) -> tuple[EchoMap, Guesses] | None:
         """The prior map as a sonar hears it, and where in it the robot may be, likeliest first."""
         prior = self._belief.prior
         return prior and (prior.map.echoes, prior.guesses.copy())

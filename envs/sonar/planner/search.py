@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..belief.prior.echoes import Echoes, clearances, contrasts
+from ..belief.prior.echoes import EchoMap, clearances, contrasts
 from ..belief.prior.guesses import Guesses, agree
 from ..belief.robot import BeliefView
 from ..geometry import Pose, compose, pose_of, relative
@@ -54,7 +54,7 @@ class Search:
         points = self._route[: int(_AHEAD / echoes.pitch)].tolist()
         return [relative(pose, (x, y, 0.0)) for x, y in points]
 
-    def _new_route(self, echoes: Echoes, pose: Pose, rivals: NDArray[Any]) -> NDArray[Any]:
+    def _new_route(self, echoes: EchoMap, pose: Pose, rivals: NDArray[Any]) -> NDArray[Any]:
         """The points, on the map's grid, of the way that rules out most rivals for its length."""
         pitch, radius = echoes.pitch, self.belief.body.radius
         centre, span = np.floor(np.array(pose[1::-1]) / pitch).astype(int), int(_HORIZON / pitch)

@@ -25,7 +25,7 @@ _COS = np.array([1, 0, -1, 0])  # of quarter turns
 _TURNS = np.array([[0, 1], [3, 2]])  # that take a cell's lower left quarter to each of the four
 
 
-class Sight(NamedTuple):
+class Wedges(NamedTuple):
     """The cells in sonar range, by their wedge between two rays and then by distance.
 
     Only the phases of a cell's lower left quarter are kept: the others are the same, turned.
@@ -42,7 +42,7 @@ class Coverage(NamedTuple):
     """What has been in sight, on a lattice."""
 
     samples: NDArray[np.uint8]
-    sight: Sight
+    sight: Wedges
     shift: float
     """A position over the pitch, plus this and less `margin`, is its place on the lattice."""
     margin: int
@@ -83,7 +83,7 @@ def was_seen(coverage: Coverage, floor: Mask, resolution: float) -> Mask:
 
 
 @lru_cache(maxsize=8)
-def _stencil(pitch: float, reach: float) -> Sight:
+def _stencil(pitch: float, reach: float) -> Wedges:
     span = math.ceil(reach / pitch) + 1
     rows, columns = np.mgrid[-span : span + 1, -span : span + 1].reshape(2, -1)
     longest = _BLOCK + span + math.ceil(RAY_SPACING * span**2)
@@ -101,7 +101,7 @@ def _stencil(pitch: float, reach: float) -> Sight:
         offsets[phase, wedge, place] = 256 * rows[order] + columns[order]
     used = np.isfinite(distances).sum(axis=2).max()
     blocks = np.stack([offsets[:, :, at : at + _BLOCK] for at in range(0, used, _BLOCK)], axis=1)
-    return Sight(distances[:, :, :used].swapaxes(1, 2).copy(), blocks, pitch)
+    return Wedges(distances[:, :, :used].swapaxes(1, 2).copy(), blocks, pitch)
 
 
 @hot_kernel

@@ -68,7 +68,7 @@ class Forecast(NamedTuple):
     """The log-odds that it is floor that has not been in sight. It only helps the rest to learn."""
 
 
-class Backend(NamedTuple):
+class Operations(NamedTuple):
     """The operations that numpy and torch spell differently, on [example, row, column, channel]."""
 
     linear: Callable[[Any, Any, Any], Any]
@@ -94,10 +94,10 @@ def _linear(pictures: Floats, weight: Floats, bias: Floats) -> Floats:
     return (pictures.reshape(-1, len(weight)) @ weight + bias).reshape(*pictures.shape[:3], -1)
 
 
-NUMPY = Backend(_linear, _convolve, lambda pictures: np.maximum(pictures, 0))
+NUMPY = Operations(_linear, _convolve, lambda pictures: np.maximum(pictures, 0))
 
 
-def forecast(foresight: Foresight, features: Any, rim: int, backend: Backend) -> Forecast:
+def forecast(foresight: Foresight, features: Any, rim: int, backend: Operations) -> Forecast:
     """The outputs for squares of blocks, less a `rim` of patches. numpy takes one at a time."""
     weights, dilations, relu = foresight.weights, foresight.dilations, backend.relu
 

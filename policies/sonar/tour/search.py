@@ -21,7 +21,7 @@ _GREED = 1.15  # the weight of such a search's estimate
 _PATIENCE = 8.0  # seconds by which the greedy path looks beyond its best goal so far
 
 
-class Search(NamedTuple):
+class Workspace(NamedTuple):
     """A lattice, a body and its heading, and room to work.
 
     Attributes:
@@ -38,15 +38,15 @@ class Search(NamedTuple):
     stamp: Indices
 
 
-def new_search(lattice: Lattice, body: BodyState, heading: float) -> Search:
+def new_search(lattice: Lattice, body: BodyState, heading: float) -> Workspace:
     """One with no path yet."""
     spots = len(lattice.points) + 1
     counts, (parent, stamp) = np.zeros(lattice.samples, np.int32), np.zeros((2, spots), np.int32)
-    return Search(lattice, body, heading, counts, np.zeros(spots), parent, stamp)
+    return Workspace(lattice, body, heading, counts, np.zeros(spots), parent, stamp)
 
 
 @kernel
-def greedy_path(search: Search, needed: int) -> Indices:
+def greedy_path(search: Workspace, needed: int) -> Indices:
     """Go again and again to the spot with the most new floor for its time."""
     path, seen = np.zeros(1, np.int32), 0
     while seen < needed:
@@ -60,7 +60,11 @@ def greedy_path(search: Search, needed: int) -> Indices:
 
 @kernel
 def anneal(
-    search: Search, path: Indices, needed: int, heats: NDArray[np.float64], rng: np.random.Generator
+    search: Workspace,
+    path: Indices,
+    needed: int,
+    heats: NDArray[np.float64],
+    rng: np.random.Generator,
 ) -> Indices:
     """The quickest path met that sees `needed` samples, in one trial at each heat, in seconds."""
     seen, seconds = _count(search, path[1:], 1), _seconds(search, path, 1, len(path) + 1)
@@ -91,7 +95,7 @@ def anneal(
 
 @kernel
 def _propose(
-    search: Search, path: Indices, rng: np.random.Generator
+    search: Workspace, path: Indices, rng: np.random.Generator
 ) -> tuple[tuple[int, int, int, int], Indices, Indices]:
     """Two legs to replace path[start:turn] and path[back:end], between which it is reversed.
 
@@ -126,7 +130,7 @@ def _propose(
 
 
 @kernel
-def _leg(search: Search, start: int, goal: int) -> Indices:
+def _leg(search: Workspace, start: int, goal: int) -> Indices:
     """The spots after `start` on a quick way to `goal`, or for -1 to the most rewarding spot."""
     (points, moves, shows, _), body, _, counts, cost, parent, stamp = search
     stamp[-1] += 1
@@ -163,7 +167,7 @@ def _leg(search: Search, start: int, goal: int) -> Indices:
 
 
 @hot_kernel
-def _count(search: Search, spots: Indices, change: int) -> int:
+def _count(search: Workspace, spots: Indices, change: int) -> int:
     """Add scans (1) or take them away (-1). Returns the change in the samples seen."""
     counts, gain = search.counts, 0
     for spot in spots:
@@ -176,7 +180,7 @@ def _count(search: Search, spots: Indices, change: int) -> int:
 
 
 @hot_kernel
-def _seconds(search: Search, path: Indices, start: int, stop: int) -> float:
+def _seconds(search: Workspace, path: Indices, start: int, stop: int) -> float:
     """The time spent about path[start - 1 : stop - 1]: each spot's turn, and half of its two moves.
 
     So a stretch takes as long backwards.

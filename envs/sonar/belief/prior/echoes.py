@@ -42,7 +42,7 @@ _ALIKE, _DECISIVE = 8.0, 25.0  # log odds by which look-alikes may differ, and b
 _ONE, _ZERO = np.float32(1), np.float32(0)
 
 
-class Echoes(NamedTuple):
+class EchoMap(NamedTuple):
     """A lattice of places on a map's grid."""
 
     places: NDArray[np.int32]
@@ -64,7 +64,7 @@ class Heard(NamedTuple):
     reach: float
 
 
-def expected_echoes(terrain: Terrain, cells: Cells) -> Echoes:
+def expected_echoes(terrain: Terrain, cells: Cells) -> EchoMap:
     """Those for every place on the floor."""
     side = terrain.resolution
     pitch = max(_PITCH, side * math.sqrt(np.count_nonzero(cells == FREE) / _MOST_PLACES))
@@ -78,7 +78,7 @@ def expected_echoes(terrain: Terrain, cells: Cells) -> Echoes:
     points = (np.column_stack((right, up)) + 0.5) * pitch
     inside = np.column_stack((columns[right], rows[up])) * side  # lest it round into a wall
     _fill(terrain, points.clip(inside + 1e-6, inside + side - 1e-6), ranges)
-    return Echoes(places, pitch, ranges, ranges[:, :, _USUAL].min(axis=(1, 2)))
+    return EchoMap(places, pitch, ranges, ranges[:, :, _USUAL].min(axis=(1, 2)))
 
 
 def heard(ranges: Floats, measured: Floats, reach: float) -> Heard:
@@ -136,7 +136,7 @@ def _listen(rays: Rays, kind: int, ranges: NDArray[np.uint8]) -> None:
 
 
 @merged_kernel
-def place_at(echoes: Echoes, x: float, y: float) -> int:
+def place_at(echoes: EchoMap, x: float, y: float) -> int:
     """The number of the nearest place."""
     row, column, (height, width) = y / echoes.pitch, x / echoes.pitch, echoes.places.shape
     if not (0 <= row < height and 0 <= column < width):
@@ -145,7 +145,7 @@ def place_at(echoes: Echoes, x: float, y: float) -> int:
 
 
 @merged_kernel
-def odds(echoes: Echoes, scan: Heard, x: float, y: float, heading: float, slack: float) -> float:
+def odds(echoes: EchoMap, scan: Heard, x: float, y: float, heading: float, slack: float) -> float:
     """How much likelier a scan is at a pose than anywhere, were its readings independent.
 
     An echo counts as expected within `slack` metres.
@@ -198,13 +198,13 @@ def sharpen(terrain: Terrain, pose: Pose, scan: Scan) -> None:
             scan.ranges[beam] = min(max(reading, depth[axis & (RAYS - 1)]) / scan.reach, 1.0)
 
 
-def clearances(echoes: Echoes, window: tuple[slice, slice]) -> Floats:
+def clearances(echoes: EchoMap, window: tuple[slice, slice]) -> Floats:
     """Metres from each place in a window of the lattice to the nearest wall; 0 off the floor."""
     places = echoes.places[window]
     return np.where(places >= 0, echoes.nearest[places.clip(0)] * np.float32(_UNIT), _ZERO)
 
 
-def contrasts(echoes: Echoes, pose: Pose, rivals: NDArray[Any], points: NDArray[Any]) -> Floats:
+def contrasts(echoes: EchoMap, pose: Pose, rivals: NDArray[Any], points: NDArray[Any]) -> Floats:
     """For each point, the share of `rivals` that a robot at `pose` would rule out there."""
     shares = np.zeros(len(points), np.float32)
     _contrast(echoes, pose, np.ascontiguousarray(rivals), np.ascontiguousarray(points), shares)
@@ -213,7 +213,7 @@ def contrasts(echoes: Echoes, pose: Pose, rivals: NDArray[Any], points: NDArray[
 
 @hot_kernel
 def _contrast(
-    echoes: Echoes, pose: Pose, rivals: NDArray[Any], points: NDArray[Any], shares: Floats
+    echoes: EchoMap, pose: Pose, rivals: NDArray[Any], points: NDArray[Any], shares: Floats
 ) -> None:
     scan = Heard(scratch(_TWICE, np.float32), scratch(_TWICE, np.float32), RANGE)
     for index in range(len(points)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....common.kernels import hot_kernel, scratch
 from ...geometry import BEAM_SPACING, BEAMS, Pose, compose, pose_of, set_pose, wrap
-from .echoes import Echoes, Heard, odds
+from .echoes import EchoMap, Heard, odds
 
 GUESS = np.dtype(
     [("pose", "f8", (3,)), ("covariance", "f8", (3, 3)), ("score", "f8"), ("fit", "f8")]
@@ -41,7 +41,7 @@ def guesses_at(poses: Any, metres: float, radians: float) -> Guesses:
     return guesses
 
 
-def seeds(echoes: Echoes, scan: Heard) -> Guesses:
+def seeds(echoes: EchoMap, scan: Heard) -> Guesses:
     """Guesses all over the map, wherever one scan fits best. `update` has yet to weigh it."""
     sparse = math.sqrt(len(echoes.ranges) / _SEED_PLACES)
     stride = max(round(_SEED_SPACING / echoes.pitch), math.ceil(sparse))
@@ -55,7 +55,7 @@ def seeds(echoes: Echoes, scan: Heard) -> Guesses:
     return guesses_at(poses, 0.4 * stride * echoes.pitch, 0.4 * BEAM_SPACING)
 
 
-def update(guesses: Guesses, motion: Pose, noise: Noise, echoes: Echoes, scan: Heard) -> None:
+def update(guesses: Guesses, motion: Pose, noise: Noise, echoes: EchoMap, scan: Heard) -> None:
     """Move each guess by odometry, and weigh a scan."""
     few = len(guesses) * _MOST * 4 < _SAMPLES
     _update(guesses, motion, noise, echoes, scan, _samples(_MOST if few else _FEWEST))
@@ -90,7 +90,7 @@ def _samples(count: int) -> NDArray[np.float64]:
 
 @hot_kernel
 def _try_everywhere(
-    echoes: Echoes, scan: Heard, points: NDArray[Any], fits: NDArray[np.float32]
+    echoes: EchoMap, scan: Heard, points: NDArray[Any], fits: NDArray[np.float32]
 ) -> None:
     for index in range(len(points)):
         x, y = points[index, 0], points[index, 1]
@@ -103,7 +103,7 @@ def _update(
     guesses: Guesses,
     motion: Pose,
     noise: Noise,
-    echoes: Echoes,
+    echoes: EchoMap,
     scan: Heard,
     samples: NDArray[np.float64],
 ) -> None:
@@ -134,7 +134,11 @@ def _predict(pose: NDArray[Any], covariance: NDArray[Any], motion: Pose, noise: 
 
 @hot_kernel
 def _correct(
-    pose: NDArray[Any], covariance: NDArray[Any], echoes: Echoes, scan: Heard, samples: NDArray[Any]
+    pose: NDArray[Any],
+    covariance: NDArray[Any],
+    echoes: EchoMap,
+    scan: Heard,
+    samples: NDArray[Any],
 ) -> float:
     """Take the moments of the weighed samples. Returns the logarithm of their mean weight."""
     xx = math.sqrt(covariance[0, 0])  # the Cholesky factor

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..foresight import BLOCKS, PATCH, Backend, Foresight, forecast
+from ..foresight import BLOCKS, PATCH, Foresight, Operations, forecast
 from ..traces import BEST_CHANCE, BLOCK, FEATURES
 from .descent import PRECISION, Weights, descend, for_arithmetic, new_weights
 from .examples import RIM, Example, collect
@@ -28,7 +28,9 @@ def _convolve(pictures: Any, taps: Any, bias: Any, dilation: int) -> Any:
     )
 
 
-TORCH = Backend(lambda x, weight, bias: functional.linear(x, weight.T, bias), _convolve, torch.relu)
+TORCH = Operations(
+    lambda x, weight, bias: functional.linear(x, weight.T, bias), _convolve, torch.relu
+)
 
 
 def train_foresight(

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoutgym.envs.sonar.belief.redrawing import Layers, Redrawing
+from scoutgym.envs.sonar.belief.redrawing import MapLayers, Redrawing
 from scoutgym.envs.sonar.geometry import CELL, compose
 
 
@@ -18,7 +18,7 @@ def test_a_mark_moves_with_the_scan_beside_it(x, y, turn):
         place = np.rint(np.divide(compose(pose, (1, 0.5, 0))[:2], CELL)).astype(int)
         column, row = np.add(place, (130, 100))
         old[row - 2 : row + 3, column - 2 : column + 3] = mark
-    Redrawing(before, after).carry(Layers([old], (100, 130)), Layers([new], (120, 140)))
+    Redrawing(before, after).carry(MapLayers([old], (100, 130)), MapLayers([new], (120, 140)))
     for mark, pose in enumerate(after, 1):
         found = (np.argwhere(new == mark).mean(axis=0) - (120, 140))[::-1] * CELL
         assert math.dist(found, compose(pose, (1, 0.5, 0))[:2]) < 2 * CELL
