@@ -45,6 +45,7 @@ class Command(IntEnum):
     SONAR = 28
     STOP = 29
     VEL2 = 32
+    HOSTBAUD = 50
     E_STOP = 55
     SYNC0 = 0
     SYNC1 = 1

@@ -180,7 +180,7 @@ def _read(path: Path) -> Foresight:
             appetite = Appetite(tuple(gains), tuple(detours), *rest)
             prices = (Prices(*each) for each in prices)
             return _checked(Foresight(weights, tuple(dilations), appetite, *prices))
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except (SafetensorError, LookupError, TypeError, ValueError):
         pass
     raise ValueError(
         f"{path} holds no foresight weights that this version of scoutgym reads. "

@@ -293,7 +293,7 @@ def test_an_agent_keeps_its_foresight_when_a_release_ships_another(
     from scoutgym.policies.sonar.lookahead import foresight
 
     def times():
-        env = gym.make(EXPLORE, world="home", max_steps=12)
+        env = gym.make(f"scoutgym/{EXPLORE}", world="home", max_steps=12)
         policy = make_policy(tmp_path, env, 0)
         return [step.info["time"] for step in play_out(env, policy, env.reset(seed=0)[0])]
 

@@ -68,7 +68,8 @@ def stencil() -> Stencil:
     for up, right, sector in np.ndindex(_PHASES, _PHASES, _QUARTER):
         y, x = rows - _SHIFTS[up], columns - _SHIFTS[right]
         bearing = np.rint(np.arctan2(y, x) / BEAM_SPACING * _SECTOR).astype(int) - sector * _SECTOR
-        bearing[(y == 0) & (x == 0)] += 3 * _SECTOR  # the robot's own cell has no bearing
+        # The robot's own cell counts as lying along the x axis, where the last quarter ends.
+        bearing[(y == 0) & (x == 0)] += _QUARTER * _SECTOR - 1
         distance, ticks = np.hypot(y, x) * CELL / RANGE, bearing // _TICK
         near = np.flatnonzero((ticks >= 0) & (ticks < 2 * _TICKS))
         near = near[np.argsort(distance[near], kind="stable")]
@@ -145,7 +146,7 @@ def list_cells(
                 listed.bearing[at] = np.float32(bearing) * np.float32(1 / _SECTOR)
                 place = np.int32(centre + np.int32(row * by_row) + np.int32(column * by_column))
                 counts = (bearing >= 0) & (bearing < _SECTOR) & (far <= limit)
-                counts &= (far > 0) | (quarter == 0)  # each quarter lists the robot's cell
+                counts &= (far > 0) | (quarter == 3)  # each quarter lists the robot's cell
                 listed.place[at] = place if counts else np.int32(0)
             listed.first[sector + 1] = count = count + np.uintp(length)
         up, right, by_row, by_column = _PHASES - 1 - right, up, np.int32(-by_column), by_row
