@@ -33,8 +33,9 @@ _EXPLORED = 64  # the saturated confidence, of 255, from which it is none
 _PER_CONFIDENCE = 0.06 * METRE
 _LAST_RESORT, _CORNER = int(35 * METRE), int(100 * METRE)
 _WALL, _HEARD = 0.6, 35  # a level of M; centimetres from which a corner has been heard well enough
-_RING = np.exp(2j * np.pi * np.arange(16) / 16)
-_BESIDE, _BEYOND = (np.rint(np.c_[_RING.imag, _RING.real] * cells).astype(int) for cells in (4, 13))
+_RING = np.array([(np.sin(turn), np.cos(turn)) for turn in np.arange(16) * np.pi / 8])
+_NEAR, _FAR = 4, 13  # cells from a corner's floor to its walls, and to behind them
+_BESIDE, _BEYOND = (np.rint(_RING * cells).astype(int) for cells in (_NEAR, _FAR))
 
 
 class Prices(NamedTuple):
@@ -266,14 +267,14 @@ def _confidence_costs(around: Surroundings, bottom: int, left: int, stop: Values
 def _corner_costs(around: Surroundings, bottom: int, left: int, stop: Values) -> None:
     """Lower c(x) on floor that has wall on most sides, and something unknown behind that."""
     cells, hazards = around.grid.cells, around.hazards
-    for row in range(max(bottom, 13), min(bottom + stop.shape[0], cells.shape[0] - 13)):
-        for column in range(max(left, 13), min(left + stop.shape[1], cells.shape[1] - 13)):
+    for row in range(max(bottom, _FAR), min(bottom + stop.shape[0], cells.shape[0] - _FAR)):
+        for column in range(max(left, _FAR), min(left + stop.shape[1], cells.shape[1] - _FAR)):
             if hazards.seen_from[row, column] > _HEARD and is_enterable(around, (row, column)):
                 walls, unknown = 0, 0
                 for way in range(len(_RING)):
                     near, far = _BESIDE[way], _BEYOND[way]
-                    walls += model_of(cells[row + near[0], column + near[1]]) > _WALL
-                    unknown += not is_known(cells[row + far[0], column + far[1]])
+                    walls += model_of(cells[row + int(near[0]), column + int(near[1])]) > _WALL
+                    unknown += not is_known(cells[row + int(far[0]), column + int(far[1])])
                 if unknown and 2 * walls > len(_RING):
                     stop[row - bottom, column - left] = min(
                         stop[row - bottom, column - left], _CORNER

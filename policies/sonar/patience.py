@@ -37,9 +37,8 @@ class Patience:
         if gain > _NEWS:
             self._tries.clear()
         row, column = path[-1].tolist()
-        return self._gives_up(
-            utility, row, column, metres + utility.planner.stop[row, column] / METRE
-        )
+        cost = metres + int(utility.planner.stop[row, column]) / METRE
+        return self._gives_up(utility, row, column, cost)
 
     def _gives_up(self, utility: Utility, row: int, column: int, cost: float) -> bool:
         left, bottom = utility.map.origin

@@ -111,9 +111,7 @@ def keep_likeliest(drafts: NDArray[Any], accounts: NDArray[Any]) -> int:
             break
         draft["odds"] /= best
         for account in accounts[:kept]:
-            if _agree(account, account["here"], draft, draft["here"]) and _agree(
-                account, account["main"], draft, draft["main"]
-            ):
+            if _is_alike(account, draft):
                 account["odds"] += draft["odds"]
                 break
         else:
@@ -128,8 +126,15 @@ def keep_likeliest(drafts: NDArray[Any], accounts: NDArray[Any]) -> int:
 
 
 @hot_kernel
-def _agree(one: Any, axis: int, other: Any, its: int) -> bool:
-    """Whether two accounts expect much the same of an axis each."""
+def _is_alike(one: Any, other: Any) -> bool:
+    """Whether two accounts expect much the same of the axis here, and of the main one."""
+    here, main = (one["here"], other["here"]), (one["main"], other["main"])
+    return _agree(one, other, here) and _agree(one, other, main)
+
+
+@hot_kernel
+def _agree(one: Any, other: Any, axes: tuple[int, int]) -> bool:
+    axis, its = axes
     gap = off_square(one["bearings"][axis] - other["bearings"][its])
     ours, theirs = one["covariance"][axis, axis], other["covariance"][its, its]
     return gap**2 < _ALIKE * (ours + theirs) and max(ours, theirs) < _WIDER * min(ours, theirs)

@@ -164,7 +164,7 @@ def _follow(compass: Any, graph: GraphState) -> bool:
         wall["chosen"], chosen, factor["spread"] = chosen, verdict["parent"], math.inf
         room = min(len(graph.unknowns) - graph.counts[0], len(graph.factors) - graph.counts[1])
         if verdict["precision"] > _LEAST_PRECISION and room > SPARE // 2:
-            stretch = _linked_stretch(graph, verdict, graph.unknowns[factor["to"]])
+            stretch = _linked_stretch(graph, verdict, float(graph.unknowns[factor["to"]]))
             is_revised |= bool(0 < factor["since"] != stretch)
             factor["since"], factor["spread"] = stretch, _WARY * verdict["precision"] ** -0.5
     return is_revised
@@ -181,4 +181,4 @@ def _linked_stretch(graph: GraphState, verdict: Any, heading: float) -> int:
             add_factor(graph, Factor(SQUARE, place, 0, 0.0, math.inf, 0, 0.0, 0.0))
     link, is_first = graph.factors[own["link"]], verdict["began"] == verdict["resumed"]
     link["since"], link["spread"] = first["stretch"], math.inf if is_first else verdict["slack"]
-    return own["stretch"]
+    return int(own["stretch"])
