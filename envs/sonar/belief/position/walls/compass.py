@@ -93,7 +93,7 @@ def grade_of(support: float, change: float) -> int:
 @hot_kernel
 def turn_compass(compass: Any, turn: float, variance: float, metres: float) -> None:
     """Follow a move of the robot."""
-    fading = math.exp(-(metres + _STANDING) / (_MEMORY))
+    fading = math.exp(-(metres + _STANDING) / _MEMORY)
     for account in compass["accounts"][: compass["kept"]]:
         for axis in range(AXES):
             account["bearings"][axis] -= turn
